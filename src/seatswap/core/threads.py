@@ -9,7 +9,7 @@ from typing import TypeVar
 T = TypeVar("T")
 R = TypeVar("R")
 
-LARGE = 50_000  # rows, below which threads only get in each other's way
+LARGE = 20_000  # rows, below which threads only get in each other's way
 
 
 def cores() -> int:

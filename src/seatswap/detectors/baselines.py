@@ -4,6 +4,7 @@ import json
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
+from itertools import repeat
 from typing import Self
 
 import numpy as np
@@ -11,7 +12,7 @@ import polars as pl
 from scipy.sparse import csr_array
 
 from seatswap.detectors.bags import fingerprints
-from seatswap.detectors.counts import Arrays, Counts, packed, rows_of, unpacked, with_data
+from seatswap.detectors.counts import Arrays, Counts, by_row, packed, unpacked, with_data
 from seatswap.measures.arrays import Floats, Ints
 from seatswap.windows.rules import firsts, places
 from seatswap.windows.windows import Windows
@@ -42,6 +43,7 @@ class Baselines:
     # the windows themselves until this is needed, which in a trial is never.
     record: pl.DataFrame | Windows
     changes: dict[str, Counts] = field(default_factory=dict)
+    state: object = field(default_factory=object, init=False)  # a new one after each change
     _population: dict[str, Counts] = field(default_factory=dict, init=False)
 
     @classmethod
@@ -61,18 +63,24 @@ class Baselines:
 
     def rows_of(self, users: Sequence[str]) -> Ints:
         """Each user's row; an unknown user gets the empty one past the last."""
-        return np.array([self.rows.get(user, len(self.rows)) for user in users], np.int64)
+        return np.fromiter(map(self.rows.get, users, repeat(len(self.rows))), np.int64)
 
     def progress(self, users: Sequence[str]) -> tuple[Ints, Ints]:
         """How many windows each user's baseline holds, and the turn that their next one takes."""
-        held, turns = np.zeros((2, len(self.rows) + 1), np.int64)
+        held, turns = self._progress.take(self.rows_of(users), axis=1, mode="clip")
+        return held, turns
+
+    @cached_property
+    def _progress(self) -> Ints:
+        """For each row, and last for an empty one."""
+        held, turns = progress = np.zeros((2, len(self.rows) + 1), np.int64)
         if isinstance(self.record, Windows):
             held[:-1] = turns[:-1] = self.fitted_windows
         else:
-            row, turn = self.record["row"].to_numpy(), self.record["turn"].to_numpy()
-            held = np.bincount(row, minlength=len(held))
-            np.maximum.at(turns, row, turn + 1)
-        return held[self.rows_of(users)], turns[self.rows_of(users)]
+            row = self.record["row"].to_numpy()
+            held += np.bincount(row, minlength=len(held))
+            np.maximum.at(turns, row, self.record["turn"].to_numpy() + 1)
+        return progress
 
     def standing(self, users: Sequence[str], peers: Mapping[str, str]) -> tuple[Floats, Floats]:
         """How far, from 0 to 1, each user is established; and counting what peers lend."""
@@ -81,6 +89,8 @@ class Baselines:
 
     def _group_of(self, users: Sequence[str], peers: Mapping[str, str]) -> Ints:
         numbers, _ = self._groups
+        if not numbers:
+            return np.full(len(users), -1)
         return np.array(
             [numbers.get(self.peers.get(u) or peers.get(u, ""), -1) for u in users], int
         )
@@ -117,7 +127,7 @@ class Baselines:
         if not self.recency:
             return counts
         matrix = counts.matrix
-        return Counts(counts.keys, with_data(matrix, matrix.data / turns[rows_of(matrix)]))
+        return Counts(counts.keys, with_data(matrix, matrix.data / by_row(matrix, turns)))
 
     @cached_property
     def _groups(self) -> tuple[dict[str, int], csr_array]:
@@ -138,7 +148,7 @@ class Baselines:
         held = self._held()
         for user in windows.users:
             self.rows.setdefault(user, len(self.rows))
-        self.peers = windows.peers | self.peers
+        self.peers, self.state = windows.peers | self.peers, object()
         new = self._entries(windows).join(held, on=["row", "print"], how="anti").sort("window")
         if len(new):
             windows = windows.take(new["window"].to_numpy())
@@ -177,9 +187,13 @@ class Baselines:
         )
 
     def _change(self, sums: dict[str, Counts], sign: int) -> None:
+        self.state = object()
+        vars(self).pop("_progress", None)
         for name, counts in sums.items():
             change = Counts(counts.keys, sign * counts.matrix)
-            self.changes[name] = self.changes[name] + change if name in self.changes else change
+            if name in self.changes:
+                change += self.changes[name]
+            self.changes[name] = change.pruned()
 
     def _entries(self, windows: Windows) -> pl.DataFrame:
         rows = self.rows_of(windows.users)[windows.owner]

@@ -58,7 +58,6 @@ def _discounts(keys: Keys, window: Ints) -> Counts:
     return Counts(keys, csr_array(1 - np.rint(PARTS / bundle[None]).clip(1) / PARTS)).pruned()
 
 
-def votes(discounts: Counts | None, tokens: Bag) -> Floats:
+def votes(discounts: Counts, tokens: Bag) -> Floats:
     """The vote of each of a bag's tokens."""
-    lost = discounts.spread(discounts.by_token, tokens.keys) if discounts else 0
-    return np.ones(len(tokens.keys)) - lost
+    return 1 - discounts.spread(discounts.by_token, tokens.keys)

@@ -5,6 +5,7 @@ from abc import abstractmethod
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import cached_property, partial
+from typing import NamedTuple
 
 import numpy as np
 from scipy.sparse import csr_array
@@ -37,6 +38,14 @@ class Evidence:
     def total(self) -> Floats:
         """Everyone's sum for each of the bag's tokens."""
         return self.everyone.spread(self.everyone.by_token, self.bag.keys)
+
+
+class OwnTerm(NamedTuple):
+    """For each entry of a bag: what it weighs against its owner's baseline, and what it adds."""
+
+    evidence: Evidence
+    weight: Floats
+    parts: Floats
 
 
 class Counted(Detector):
@@ -72,33 +81,45 @@ class Counted(Detector):
         self.edges = learn_edges(windows)
         self.baselines = Baselines.fit(windows, self._count, self.recency)
 
-    def evidence(self, windows: Windows, users: Sequence[str]) -> dict[str, Evidence]:
-        bags, theirs = self.bags(windows), self.baselines.of(users, windows.peers)
-        rows, trust = (
-            self.baselines.rows_of(users),
-            self.baselines.standing(users, windows.peers)[1],
-        )
+    def weighed(self, windows: Windows, users: Sequence[str]) -> dict[str, tuple[Evidence, Term]]:
+        """Kept with the windows, since scores, peaks, reasons and pairs all begin here."""
+        source = self.baselines.state, [*users]
+        return windows.latest("weighed", source, lambda: self._weigh(windows, users))
 
-        def gather(name: str) -> Evidence:
+    def _weigh(self, windows: Windows, users: Sequence[str]) -> dict[str, tuple[Evidence, Term]]:
+        bags, theirs = self.bags(windows), self.baselines.of(users, windows.peers)
+        rows = self.baselines.rows_of(users)
+        _, trust = self.baselines.standing(users, windows.peers)
+
+        def weigh(name: str) -> tuple[Evidence, Term]:
             shape = partial(self.shaped, name, tokens=bags[name])
             everyone = self.baselines.population(name, shape)
             mine = everyone.take(rows) if self.baselines.as_fitted else shape(theirs(name))
-            return Evidence(bags[name], mine, everyone, rows, trust)
+            evidence = Evidence(bags[name], mine, everyone, rows, trust)
+            return evidence, self.term(name, evidence)
 
-        return dict(zip(bags, windows.each(gather, bags), strict=True))
+        return dict(zip(bags, windows.each(weigh, bags), strict=True))
 
-    def terms(self, windows: Windows, users: Sequence[str]) -> dict[str, Term]:
-        known = self.evidence(windows, users)
-        return dict(
-            zip(known, windows.each(lambda name: self.term(name, known[name]), known), strict=True)
-        )
+    def own_terms(self, windows: Windows) -> dict[str, OwnTerm]:
+        """Each field's part of the windows' scores against their own baselines."""
+        weighed = self.weighed(windows, windows.users)
+
+        def own(name: str) -> OwnTerm:
+            evidence, term = weighed[name]
+            weight = term.weights.at(windows.owner.take(term.bag.window), term.bag.token)
+            return OwnTerm(evidence, weight, term.strength * weight)
+
+        def make() -> dict[str, OwnTerm]:
+            return dict(zip(weighed, windows.each(own, weighed), strict=True))
+
+        return windows.latest("own terms", self.baselines.state, make)
 
     def against(self, windows: Windows, users: Sequence[str]) -> Callable[[Ints], Floats]:
         """Scores of all the windows, for the baselines at any positions in `users`."""
-        terms, divisor = [*self.terms(windows, users).values()], self.divisor(windows)
+        terms = [term for _, term in self.weighed(windows, users).values()]
         if not terms:
             return lambda rows: np.zeros((len(rows), len(windows)))
-        product = Product.of(terms)
+        product, divisor = Product.of(terms), self.divisor(windows)
 
         def scores(rows: Ints) -> Floats:
             raw = product(rows)
@@ -114,8 +135,7 @@ class Counted(Detector):
         return lambda baselines: against(np.array([place[user] for user in baselines], np.int64))
 
     def own(self, windows: Windows) -> Floats:
-        terms = self.terms(windows, windows.users).values()
-        totals = windows.each(lambda term: term.bag.total(term.parts(windows.owner)), terms)
+        totals = (term.evidence.bag.total(term.parts) for term in self.own_terms(windows).values())
         return np.asarray(sum(totals, np.zeros(len(windows))) / self.divisor(windows))
 
     def learn(self, windows: Windows) -> None:

@@ -14,7 +14,6 @@ from seatswap.detectors.bags import Bag
 from seatswap.measures.arrays import Floats, Ints
 from seatswap.windows.columns import Keys
 from seatswap.windows.rules import firsts
-from seatswap.windows.windows import ranges
 
 Arrays = dict[str, NDArray[Any]]
 
@@ -37,15 +36,20 @@ class Counts:
         return cls(bag.keys, matrix.tocsr()).pruned()
 
     def __add__(self, other: Self) -> Self:
-        mine, others = self.pruned(), other.pruned()
+        # A few rows of a large vocabulary should not cost as much as all of it.
+        mine, others = (c.pruned() if c.matrix.nnz < len(c.keys) else c for c in (self, other))
         keys = np.sort(np.append(mine.keys, others.keys))
         keys = keys[firsts(keys)]
         shape = max(self.matrix.shape[0], other.matrix.shape[0]), len(keys)
-        return type(self)(keys, mine._widened(keys, shape) + others._widened(keys, shape)).pruned()
+        return type(self)(keys, mine._widened(keys, shape) + others._widened(keys, shape))
 
     def _widened(self, keys: Keys, shape: tuple[int, int]) -> csr_array:
+        if shape == self.matrix.shape:
+            return self.matrix
         starts = self.matrix.indptr.take(np.arange(shape[0] + 1), mode="clip")
-        columns = np.searchsorted(keys, self.keys)[self.matrix.indices]
+        columns = self.matrix.indices
+        if len(keys) > len(self.keys):
+            columns = np.searchsorted(keys, self.keys).take(columns)
         return csr_array((self.matrix.data, columns, starts), shape=shape)
 
     def pruned(self) -> Self:
@@ -59,12 +63,9 @@ class Counts:
 
     def take(self, rows: Ints) -> Self:
         """These rows; any past the last are empty."""
-        matrix = self.matrix
-        starts = matrix.indptr.take(rows, mode="clip")
-        lengths = matrix.indptr.take(rows + 1, mode="clip") - starts
-        at = ranges(starts, lengths)
-        parts = matrix.data[at], matrix.indices[at], np.append(0, np.cumsum(lengths))
-        return type(self)(self.keys, csr_array(parts, shape=(len(rows), len(self.keys))))
+        last = self.matrix.shape[0]
+        padded = self._widened(self.keys, (last + int((rows >= last).any()), len(self.keys)))
+        return type(self)(self.keys, padded[rows.clip(max=last)])
 
     def without(self, row: int) -> Self:
         rows = np.arange(self.matrix.shape[0])
@@ -87,7 +88,7 @@ class Counts:
 
     def spread(self, values: Floats, keys: Keys) -> Floats:
         """Values that go with `self.keys`, for these keys instead; 0 for a key never seen."""
-        return np.append(values, 0.0).take(_find(self.keys, keys))
+        return _looked_up(self.keys, values, keys)
 
     @cached_property
     def by_user(self) -> Floats:
@@ -114,31 +115,56 @@ def packed(named: Mapping[str, Counts], label: str) -> Arrays:
     stored = {label: np.array(json.dumps([*named]).encode())}
     for number, counts in enumerate(named.values()):
         matrix = counts.matrix
-        parts = counts.keys, matrix.data, matrix.indices.astype(np.uint32), matrix.indptr
+        parts = counts.keys, _narrow(matrix.data), _narrow(matrix.indices), matrix.indptr
         stored |= {f"{label}.{number}.{n}": part for n, part in zip(PARTS, parts, strict=True)}
     return stored
+
+
+def _narrow(numbers: NDArray[Any]) -> NDArray[Any]:
+    """The same numbers in fewer bytes, if that can be."""
+    whole = numbers.astype(np.min_scalar_type(-int(np.abs(numbers).max(initial=0)) - 1))
+    return whole if np.array_equal(whole, numbers) else numbers
 
 
 def unpacked(stored: Arrays, label: str) -> dict[str, Counts]:
     named = {}
     for number, name in enumerate(json.loads(stored[label].item())):
         keys, sums, columns, starts = (stored[f"{label}.{number}.{part}"] for part in PARTS)
-        matrix = csr_array((sums, columns, starts), shape=(len(starts) - 1, len(keys)))
+        matrix = csr_array((sums, columns, starts), (len(starts) - 1, len(keys)), np.float64)
         matrix.check_format()
         named[name] = Counts(keys, matrix)
     return named
 
 
-def _find(keys: Keys, wanted: Keys) -> Ints:
+def _find(keys: Keys | Ints, wanted: Keys | Ints) -> Ints:
     """Where each wanted key is among the keys, or one past the last."""
     at = np.searchsorted(keys, wanted)
-    at[np.append(keys, np.uint64(0)).take(at) != wanted] = len(keys)
+    if len(keys):
+        at[keys.take(at, mode="clip") != wanted] = len(keys)
     return at
+
+
+def _looked_up(keys: Keys | Ints, values: Floats, wanted: Keys | Ints) -> Floats:
+    return np.append(values, 0.0).take(_find(keys, wanted))
 
 
 def rows_of(matrix: csr_array) -> Ints:
     """The row of each stored entry."""
     return np.repeat(np.arange(matrix.shape[0]), np.diff(matrix.indptr))
+
+
+def by_row(matrix: csr_array, values: Floats | Ints) -> Floats:
+    """For each stored entry, the value of its row."""
+    return np.repeat(values.astype(np.float64), np.diff(matrix.indptr))
+
+
+def entries(matrix: csr_array, rows: Ints, columns: Ints) -> Floats:
+    """`matrix[rows, columns]`, for which SciPy scans whole rows unless it is asked for many."""
+    if 10 * len(rows) > matrix.nnz + 10:
+        return np.asarray(matrix[rows, columns])
+    matrix.sort_indices()
+    stored = rows_of(matrix) * matrix.shape[1] + matrix.indices
+    return _looked_up(stored, matrix.data, rows * matrix.shape[1] + columns)
 
 
 def with_data(matrix: csr_array, data: Floats) -> csr_array:

@@ -168,7 +168,9 @@ class Default(Counted):
         return Term(tokens, strength * vote, weights)
 
     def _votes(self, name: str, tokens: Bag) -> Floats:
-        return votes(self.discounts.get(name), tokens).take(tokens.token)
+        if name not in self.discounts:
+            return np.ones(len(tokens.token))
+        return votes(self.discounts[name], tokens).take(tokens.token)
 
     def _strength(self, name: str, distinct: Floats | Ints) -> Floats:
         return on_grid(_style(name).weight / np.maximum(distinct, 1) ** self.breadth)
@@ -177,8 +179,11 @@ class Default(Counted):
         return sum(_style(label).weight for label in _labels(windows)) or 1.0
 
     def _usual(self, windows: Windows, users: Sequence[str]) -> Volume:
-        theirs = self.baselines.of(users, windows.peers)(VOLUME)
-        return Volume.of(theirs, self.baselines.population(VOLUME), self.volume * windows.volume)
+        def make() -> Volume:
+            theirs, weight = self.baselines.of(users, windows.peers), self.volume * windows.volume
+            return Volume.of(theirs(VOLUME), self.baselines.population(VOLUME), weight)
+
+        return windows.latest(VOLUME, (self.baselines.state, [*users]), make)
 
     def _finish(
         self, windows: Windows, users: Sequence[str], tokens: Floats | None = None
@@ -217,17 +222,16 @@ class Default(Counted):
 
     def _walk(self, windows: Windows) -> tuple[Floats, Floats]:
         """After each event, its window's distinct tokens and the fields' score so far."""
-        terms, events = self.terms(windows, windows.users), len(windows.times)
+        terms, events = self.own_terms(windows), len(windows.times)
 
         def changes(name: str) -> tuple[Ints, Floats]:
             """The events that bring the field a new token, and how each moves its part."""
-            tokens, slot = terms[name].bag, np.full(events, -1, np.int32)
+            tokens, slot = terms[name].evidence.bag, np.full(events, -1, np.int32)
             slot[tokens.first] = np.arange(len(tokens.first))
             at = np.flatnonzero(slot >= 0)
             entry = slot.take(at)
-            window = tokens.window.take(entry)
-            weight = terms[name].weights.at(windows.owner.take(window), tokens.token.take(entry))
-            vote, opens = self._votes(name, tokens).take(entry), firsts(window)
+            weight, opens = terms[name].weight.take(entry), firsts(tokens.window.take(entry))
+            vote = self._votes(name, tokens).take(entry)
             total, cast = (_so_far(amounts, opens) for amounts in (weight * vote, vote))
             part = total * self._strength(name, cast)
             return at, part - np.roll(part, 1) * ~opens
@@ -240,9 +244,9 @@ class Default(Counted):
 
     def second_look(self, windows: Windows) -> Floats:
         """The change in score if each value weighs by the root of its count, and not once."""
-        terms, fields, change = self.terms(windows, windows.users), *np.zeros((2, len(windows)))
-        for name, term in terms.items():
-            tokens, parts = term.bag, term.parts(windows.owner)
+        fields, change = np.zeros((2, len(windows)))
+        for name, (evidence, _, parts) in self.own_terms(windows).items():
+            tokens = evidence.bag
             fields += tokens.total(parts)
             if _style(name).bundled:
                 vote, often = self._votes(name, tokens), np.sqrt(tokens.count)
@@ -255,11 +259,10 @@ class Default(Counted):
         )
 
     def explain(self, windows: Windows) -> pl.DataFrame:
-        evidence, parts = self.evidence(windows, windows.users), []
-        for name, known in evidence.items():
-            amounts = self.term(name, known).parts(windows.owner) / self.divisor(windows)
+        parts, divisor = [], self.divisor(windows)
+        for name, term in self.own_terms(windows).items():
             style, _, field = name.partition(" ")
-            parts.append(reasons.Parts(style, field, known, amounts))
+            parts.append(reasons.Parts(style, field, term.evidence, term.parts / divisor))
         finish = self._finish(windows, windows.users)
         usual, allowance = finish.volume, finish.allowance(windows.owner)
         rest = sum((part.evidence.bag.total(part.amounts) for part in parts), allowance)

@@ -4,7 +4,7 @@ import numpy as np
 from scipy.sparse import csr_array, vstack
 
 from seatswap.detectors.counted import Evidence
-from seatswap.detectors.counts import Counts, rows_of, with_data
+from seatswap.detectors.counts import Counts, by_row, with_data
 from seatswap.detectors.product import Product, on_grid
 from seatswap.measures.arrays import Ints
 
@@ -23,12 +23,12 @@ def shares(evidence: Evidence, pull: float) -> csr_array:
         mix = _likeness(_normalised(evidence.theirs), lenders, evidence.rows, pool)
         counts = (counts + pull * (mix @ lenders.on(evidence.bag.keys))).sorted_indices()
         total = total + pull * mix.sum(axis=1)
-    return with_data(counts, counts.data / total[rows_of(counts)])
+    return with_data(counts, counts.data / by_row(counts, total))
 
 
 def _normalised(counts: Counts) -> Counts:
     matrix = counts.matrix
-    return Counts(counts.keys, with_data(matrix, matrix.data / counts.by_user[rows_of(matrix)]))
+    return Counts(counts.keys, with_data(matrix, matrix.data / by_row(matrix, counts.by_user)))
 
 
 def _likeness(theirs: Counts, lenders: Counts, rows: Ints, pool: Ints) -> csr_array:

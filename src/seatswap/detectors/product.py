@@ -13,7 +13,7 @@ import numpy as np
 from scipy.sparse import csr_array, hstack, vstack
 
 from seatswap.detectors.bags import Bag
-from seatswap.detectors.counts import rows_of, with_data
+from seatswap.detectors.counts import by_row, entries, with_data
 from seatswap.measures.arrays import Floats, Ints
 
 GRID = 2.0**16
@@ -41,7 +41,7 @@ class Weights:
     ) -> None:
         users, tokens = (np.zeros(length) for length in pair.shape)
         self.trust = np.rint((users + trust) * 8) / 8  # coarse, to stay exact
-        self.pair = with_data(pair, on_grid(pair.data * self.trust[rows_of(pair)]))
+        self.pair = with_data(pair, on_grid(pair.data * by_row(pair, self.trust)))
         self.user, self.fallback = on_grid(users + user), on_grid(tokens + fallback)
         self.token = on_grid(tokens + token) - self.fallback
 
@@ -50,7 +50,7 @@ class Weights:
         if users * keys <= 2 * len(rows):
             whole = self.pair.toarray() + self._unmet(np.arange(users)[:, None], np.arange(keys))
             return np.asarray(whole.take(rows * keys + tokens))
-        return np.asarray((self.pair[rows, tokens] if len(rows) else 0) + self._unmet(rows, tokens))
+        return entries(self.pair, rows, tokens) + self._unmet(rows, tokens)
 
     def _unmet(self, rows: Ints, tokens: Ints) -> Floats:
         return self.user[rows] + self.fallback[tokens] + self.trust[rows] * self.token[tokens]
@@ -63,10 +63,6 @@ class Term:
     bag: Bag
     strength: Floats  # of each of the bag's entries, on the grid
     weights: Weights
-
-    def parts(self, rows: Ints) -> Floats:
-        """What each entry adds, against the baseline in `rows` for its window."""
-        return self.strength * self.weights.at(rows.take(self.bag.window), self.bag.token)
 
     @cached_property
     def matrix(self) -> csr_array:

@@ -6,8 +6,8 @@ import numpy as np
 import polars as pl
 
 from seatswap.detectors.counted import Evidence
+from seatswap.detectors.counts import entries
 from seatswap.measures.arrays import Floats, Ints
-from seatswap.windows.rules import firsts, places
 from seatswap.windows.windows import Windows
 
 TOLD = 3  # values named for each window; the others are summed
@@ -56,8 +56,12 @@ def summed(amounts: Floats, reason: str | pl.Series, field: str | None = None) -
 
 
 def _texts(rows: int, *texts: str | pl.Series | None) -> list[pl.Series]:
-    blank = pl.Series(dtype=pl.String)
-    return [t if isinstance(t, pl.Series) else blank.extend_constant(t, rows) for t in texts]
+    return [
+        text
+        if isinstance(text, pl.Series)
+        else pl.Series([text], dtype=pl.String).new_from_index(0, rows)
+        for text in texts
+    ]
 
 
 def _weightiest(parts: list[Parts], windows: int) -> tuple[list[Ints], Floats]:
@@ -66,24 +70,30 @@ def _weightiest(parts: list[Parts], windows: int) -> tuple[list[Ints], Floats]:
     chosen = list(zip(parts, against, strict=True))
     window = np.concatenate([np.empty(0, int), *(p.evidence.bag.window[at] for p, at in chosen)])
     amount = np.concatenate([np.empty(0), *(p.amounts[at] for p, at in chosen)])
-    order, named = np.lexsort([-amount, window]), np.empty(len(window), bool)
-    named[order] = places(firsts(window[order])) < TOLD
+    named, left = np.zeros(len(window), bool), amount.copy()
+    for _ in range(TOLD):  # quicker than sorting; the first of equals is named
+        most, first = np.zeros(windows), np.full(windows, len(window))
+        np.maximum.at(most, window, left)
+        tops = np.flatnonzero((left == most.take(window)) & ~named)
+        np.minimum.at(first, window.take(tops), tops)
+        first = first[first < len(window)]
+        named[first], left[first] = True, 0
     marks = np.split(named, np.cumsum([len(at) for at in against]))
     rest = np.bincount(window[~named], amount[~named], windows).astype(np.float64)
     return [at[mark] for at, mark in zip(against, marks, strict=False)], rest
 
 
-def _facts(windows: Windows, part: Parts, entries: Ints) -> pl.DataFrame:
+def _facts(windows: Windows, part: Parts, chosen: Ints) -> pl.DataFrame:
     evidence, tokens, everyone = part.evidence, part.evidence.bag, part.evidence.everyone
-    window, token = tokens.window[entries], tokens.token[entries]
+    window, token = tokens.window[chosen], tokens.token[chosen]
     return pl.DataFrame(
         {
             "window": window.astype(np.int64),
-            "field": _texts(len(entries), part.field)[0],
-            "value": _values(windows, part, tokens.first[entries]),
-            "amount": part.amounts[entries],
-            "binned": np.full(len(entries), tokens.bins > 0),
-            "seen": evidence.met[windows.owner[window], token] > 0,
+            "field": _texts(len(chosen), part.field)[0],
+            "value": _values(windows, part, tokens.first[chosen]),
+            "amount": part.amounts[chosen],
+            "binned": np.full(len(chosen), tokens.bins > 0),
+            "seen": entries(evidence.met, windows.owner[window], token) > 0,
             "share": everyone.spread(everyone.holders, tokens.keys[token]) / len(everyone.by_user),
         }
     )

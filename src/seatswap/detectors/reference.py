@@ -7,7 +7,7 @@ import polars as pl
 
 from seatswap.detectors.bags import Bag, fingerprints, steps
 from seatswap.detectors.counted import Counted, Evidence
-from seatswap.detectors.counts import rows_of, with_data
+from seatswap.detectors.counts import by_row, with_data
 from seatswap.detectors.product import Term, Weights
 from seatswap.measures.arrays import Floats, Ints
 from seatswap.windows.columns import MISSING, Keys, Kind, hashed, mixed
@@ -90,7 +90,7 @@ class Uniqueness(Counted):
         met, everyone, keys = evidence.met, evidence.everyone, evidence.bag.keys
         unique = 1 - everyone.spread(everyone.holders, keys) / len(everyone.by_user)
         all_shares = everyone.spread(1 / everyone.by_user.clip(1) @ everyone.matrix, keys)
-        share = met.data / evidence.theirs.by_user[rows_of(met)]
+        share = met.data / by_row(met, evidence.theirs.by_user)
         credit = share / np.maximum(all_shares[met.indices], share)
         pair = -unique[met.indices] * (1 + credit)
         return _per_event(evidence, Weights(with_data(met, pair), unique))

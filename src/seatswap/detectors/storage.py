@@ -12,6 +12,7 @@ from collections.abc import Callable
 from dataclasses import asdict
 from pathlib import Path
 from typing import Any
+from zipfile import ZIP_DEFLATED, ZipFile
 
 import numpy as np
 import polars as pl
@@ -61,18 +62,24 @@ def model_files(model: Model) -> dict[str, bytes]:
     else:
         assert isinstance(model.detector, Counted)
         arrays = model.detector.arrays()
-    np.savez_compressed(archive := io.BytesIO(), allow_pickle=False, **arrays)
+    archive = _archive(arrays)
     body: dict[str, Any] = {name: getattr(model, name) for name in SETTINGS} | {
         "reading": model.reading.to_dict(),
         "schema": asdict(model.schema),
         "scale": asdict(model.scale),
-        "baselines": f"baselines-{_checksum(archive.getvalue())}.npz",
+        "baselines": f"baselines-{_checksum(archive)}.npz",
     }
     manifest = {"version": VERSION, "checksum": _checksum(json.dumps(body).encode()), "model": body}
-    return {
-        body["baselines"]: archive.getvalue(),
-        MANIFEST: json.dumps(manifest, indent=1).encode(),
-    }
+    return {body["baselines"]: archive, MANIFEST: json.dumps(manifest, indent=1).encode()}
+
+
+def _archive(arrays: Arrays) -> bytes:
+    """What `np.savez_compressed` writes, but at the level of compression that is quickest."""
+    with ZipFile(content := io.BytesIO(), "w", ZIP_DEFLATED, compresslevel=1) as archive:
+        for name, array in arrays.items():
+            with archive.open(f"{name}.npy", "w", force_zip64=True) as member:
+                np.save(member, array, allow_pickle=False)
+    return content.getvalue()
 
 
 def model_from(read: Callable[[str], bytes], where: str, blank: Detector | None = None) -> Model:

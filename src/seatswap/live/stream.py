@@ -74,7 +74,7 @@ class Stream:
         due = pl.col("user").is_in(pl.concat([changed, self._ending(clock)]).implode())
         waiting = _time >= clock.visible
         self._changed = self.held.select(pl.col("user").filter(due, waiting).unique()).to_series()
-        chosen = self.held.filter(due, ~waiting)
+        chosen = self.held.filter(due, ~waiting).rechunk()
         if chosen.is_empty():
             return step
         windows, rows = stored.windows_of(chosen, self.model)

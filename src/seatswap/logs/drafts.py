@@ -70,7 +70,7 @@ def pooled(batches: Iterable[pl.DataFrame], rows: int = SMALL) -> Iterator[pl.Da
 
 def rows_of(files: Files) -> Iterator[pl.DataFrame]:
     return pooled(
-        batch.with_columns(pl.lit(at, pl.UInt32).alias(FILE))
+        batch.hstack([pl.repeat(at, batch.height, dtype=pl.UInt32, eager=True).alias(FILE)])
         for at, source in files
         for batch in source.batches_or_empty()
     )

@@ -1,5 +1,6 @@
 """Cleaning a field's values. Each distinct value is cleaned once, however often it occurs."""
 
+import numpy as np
 import polars as pl
 
 from seatswap.core.threads import each
@@ -16,7 +17,10 @@ def present(text: pl.Expr) -> pl.Expr:
 
 
 def distinct(column: pl.Series) -> pl.Series:
-    return column.unique().drop_nulls().cast(pl.String)
+    if not isinstance(column.dtype, pl.Categorical):
+        return column.unique().drop_nulls().cast(pl.String)
+    used = np.flatnonzero(np.bincount(column.cat.physical().drop_nulls().to_numpy()))
+    return pl.Series(column.name, used, pl.UInt32).cat.to(column.dtype).cast(pl.String)
 
 
 def trimmed(text: pl.Series) -> pl.Series:

@@ -76,12 +76,11 @@ def factorised(series: pl.Series) -> tuple[Ints, pl.Series]:
     if not isinstance(series.dtype, pl.Categorical):
         series = series.cast(pl.String).cast(pl.Categorical(pl.Categories.random()))
     slots = series.to_physical().fill_null(NULL).to_numpy() + np.uint32(1)  # null wraps to 0
-    where = np.full(int(slots.max(initial=0)) + 1, -1, np.int32)
-    where[slots] = np.arange(len(slots), dtype=np.int32)
-    seen = where >= 0
-    return (np.cumsum(seen, dtype=np.int32) - 1).take(slots), series.gather(where[seen]).cast(
-        pl.String
-    )
+    seen = np.zeros(int(slots.max(initial=0)) + 1, bool)
+    seen[slots] = True
+    used = pl.Series(np.flatnonzero(seen) - 1).cast(pl.UInt32, strict=False)
+    texts = used.cat.to(series.dtype).cast(pl.String).alias(series.name)
+    return (np.cumsum(seen, dtype=np.int32) - 1).take(slots), texts
 
 
 def respelt(texts: pl.Series) -> pl.Series:

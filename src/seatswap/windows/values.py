@@ -48,10 +48,14 @@ def without_own_name(
     """
     stems = _words(users.str.replace(r"^.*[\\/]", "").str.replace(r"@.*", ""))
     named = stems.str.len_chars() > 0
-    stems, words = " " + stems + " ", " " + _words(texts) + " "
-    if not named.any():
-        return codes, texts
+    stems = " " + stems + " "
+    # Splitting into words is slow, so it is done only for texts with the first word of a name.
+    clues = stems.str.extract(r"(\S+)").drop_nulls().to_list()
+    at = texts.str.to_lowercase().str.contains_any(clues).arg_true()
+    words = texts.clear(len(texts)).scatter(at, " " + _words(texts.gather(at)) + " ")
     names_anyone = words.str.contains_any(stems.filter(named).to_list()).fill_null(False)
+    if not names_anyone.any():
+        return codes, texts
     events = np.flatnonzero(names_anyone.to_numpy().take(codes))
     pairs, pair = np.unique_inverse(authors[events].astype(np.int64) << 32 | codes[events])
     user, value = pairs >> 32, pairs & 0xFFFFFFFF

@@ -104,6 +104,14 @@ class Windows:
             self._made[key] = made[key].narrowed(kept, shift) if key in made else make()
         return cast(Part, self._made[key])
 
+    def latest(self, name: str, source: object, make: Callable[[], T]) -> T:
+        """Something derived from these windows and a source, kept until the source is another."""
+        found = self._made.get(name)
+        if found is None or found[0] != source:
+            self._made[name] = found = None  # never two in memory
+            self._made[name] = found = source, make()
+        return cast(T, found[1])
+
     def each(self, work: Callable[[Any], T], items: Iterable[Any]) -> list[T]:
         """Work on these windows' fields, on all cores if there are events enough."""
         return each(work, items, len(self.times))
