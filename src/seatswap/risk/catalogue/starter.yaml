@@ -502,7 +502,7 @@ classes:
           weights: {exfiltration: 0.3, sabotage: 0.5, espionage: 0.4}
         searched_for_secrets:
           text: Searched files for passwords or keys
-          attack: [T1552.001]
+          attack: [T1552.001, T1552.004]
           weights: {exfiltration: 0.45, sabotage: 0.5, espionage: 0.5, fraud: 0.3}
     collection:
       role: technical
@@ -523,7 +523,7 @@ classes:
           weights: {exfiltration: 0.6, espionage: 0.55}
         database_export:
           text: Exported a whole table of customer or staff records
-          attack: [T1213]
+          attack: [T1213.006]
           weights: {exfiltration: 0.6, espionage: 0.45, fraud: 0.4}
         screen_captures:
           text: Took many screenshots of protected material
@@ -569,11 +569,11 @@ classes:
       indicators:
         cleared_logs:
           text: Cleared or altered audit logs
-          attack: [T1070]
+          attack: [T1685.005, T1685.006]
           weights: {exfiltration: 0.55, sabotage: 0.7, espionage: 0.6, fraud: 0.6}
         disabled_protection:
           text: Switched off security software
-          attack: [T1562.001]
+          attack: [T1685]
           weights: {exfiltration: 0.45, sabotage: 0.55, espionage: 0.45, unintentional_harm: 0.4}
         anonymising_tunnel:
           text: Used an anonymising proxy or tunnel
