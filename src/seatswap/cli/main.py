@@ -1,6 +1,5 @@
 """The `seatswap` command."""
 
-import gc
 import importlib
 import io
 import pkgutil
@@ -9,6 +8,7 @@ import sys
 from seatswap.cli import commands
 from seatswap.cli.app import app
 from seatswap.cli.output import printable
+from seatswap.core import process
 from seatswap.core.errors import InputError
 
 for module in pkgutil.iter_modules(commands.__path__):
@@ -16,7 +16,7 @@ for module in pkgutil.iter_modules(commands.__path__):
 
 
 def main(arguments: list[str] | None = None) -> None:
-    gc.set_threshold(100_000)  # imports make many objects and no garbage
+    process.tune()
     if isinstance(sys.stdout, io.TextIOWrapper):  # a name must print under any locale
         sys.stdout.reconfigure(errors="backslashreplace")
     try:
