@@ -9,6 +9,7 @@ import polars as pl
 
 from seatswap.core.errors import InputError, listed, unknown
 from seatswap.core.settings import SEED
+from seatswap.core.threads import each
 from seatswap.detectors.base import Detector, fitted
 from seatswap.detectors.model import Model, rehearsed
 from seatswap.detectors.registry import Makers
@@ -54,10 +55,12 @@ class Study:
 def cross(periods: Periods, makers: Makers, plan: Plan) -> Study:
     """Run on the training and validation periods. The test period is not looked at."""
     schema = Schema.learn(periods.training, plan.window, plan.peers, plan.kinds)
-    seating = Seating.of(periods.training, schema, plan.min_history)
+    logs = periods.training, periods.validation
+    history, later = each(schema.windows, logs, len(periods.training.events))
+    seating = Seating.of(periods.training, schema, history, plan.min_history)
     if plan.intruders:
         seating = seating.at_tables(plan.intruders, plan.seed)
-    period = seating.period(periods.validation)
+    period = seating.period(later)
     seating.require_pairs(period)
     runs = [_run(name, makers[name], periods.training, seating, period, plan) for name in makers]
     best = _choose(runs, plan.alerts_per_day)

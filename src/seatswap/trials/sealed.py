@@ -26,7 +26,8 @@ def open_test(chosen: Run, periods: Periods, plan: Plan) -> tuple[Final, Run]:
     """Score the sealed period with the chosen model, at the threshold already chosen."""
     if periods.test is None:
         raise InputError(NOTHING_SEALED)
-    model, period = chosen.live, chosen.entry.seating.period(periods.test)
+    model = chosen.live
+    period = chosen.entry.seating.period(model.schema.windows(periods.test))
     chosen.entry.seating.require_pairs(period)
     settings = {
         "detector": model.name,

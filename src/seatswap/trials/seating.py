@@ -31,8 +31,7 @@ class Seating:
     min_history: int
 
     @classmethod
-    def of(cls, training: Log, schema: Schema, min_history: int) -> Self:
-        history = schema.windows(training)
+    def of(cls, training: Log, schema: Schema, history: Windows, min_history: int) -> Self:
         lengths = zip(history.users, np.diff(history.spans), strict=True)
         eligible = {user for user, length in lengths if length >= min_history}
         return cls(schema, history, eligible, swap_groups(training), min_history)
@@ -69,8 +68,7 @@ class Seating:
         }
         return {reason: sorted(users) for reason, users in reasons.items() if users}
 
-    def period(self, log: Log) -> "Period":
-        windows = self.schema.windows(log)
+    def period(self, windows: Windows) -> "Period":
         return Period(windows, windows.belong_to(self.eligible))
 
     def require_pairs(self, period: "Period") -> None:
