@@ -1,11 +1,19 @@
+import json
+import re
 import shutil
+import subprocess
+import sys
 from pathlib import Path
 
+import altair as alt
 import polars as pl
+import pytest
 from organisations import office
 from playwright.sync_api import sync_playwright
 
 from seatswap import api
+from seatswap.cli.commands.cross import summary
+from seatswap.simulate.activity import activity
 
 MARKUP = "</script><img src=x onerror=alert(1)>"
 FRAME = office(days=50).rename({"action": MARKUP})
@@ -55,3 +63,48 @@ def test_the_page_stays_small_for_ten_thousand_users():
     )
     assert result.users == 10_000
     assert result.report.stat().st_size < 5 * 2**20
+
+
+def test_the_report_loads_no_chart_library():
+    FRAME.write_csv("a.csv")
+    code = "import sys; from seatswap import api; api.cross('a.csv', out='out')"
+    code += "; print('altair' in sys.modules)"
+    assert subprocess.check_output([sys.executable, "-c", code], text=True).strip() == "False"
+
+
+@pytest.mark.parametrize(
+    ("command", "charts"),
+    [
+        ("cross log.csv", 5),
+        ("synthetic log.csv --draws 100", 2),
+        ("mass-volume log.csv --per-user --points 200", 2),
+        ("rank log.csv --points 200", 1),
+    ],
+)
+def test_a_report_comes_with_its_figures_and_valid_charts(cli, command, charts):
+    activity(8, 40).write_csv("log.csv")
+    detectors = ["--detector", "novelty", "--detector", "freeman"]
+    found = cli(*command.split(), *detectors, "--out", "out", "--json").json
+    assert json.loads(Path("out/result.json").read_text()) == found
+    page = Path("out/report.html").read_text()
+    specs = [*map(json.loads, re.findall(r'<script type="application/json">(.*?)</script>', page))]
+    assert len(specs) == charts
+    for spec in specs:
+        (alt.LayerChart if "layer" in spec else alt.Chart).validate(spec)
+
+
+def test_the_terminal_tells_the_workload_and_the_next_step(cli):
+    FRAME.write_csv("a.csv")
+    told = cli("cross", "a.csv", "--detector", "default", "--alerts-per-day", 2).out
+    assert re.search(r"owners' own days: [\d.]+ alerts a day over 5 days", told)
+    assert "--final tests on it" in told
+    told = cli("cross", "a.csv", "--detector", "default", "--final").out
+    assert "seatswap-cross/alerts.csv" in told
+    assert "stays sealed" not in told
+
+
+def test_a_workload_over_the_budget_is_said():
+    result = api.cross(FRAME, detectors=["default"], trial="colleagues", alerts_per_day=3)
+    spent = result.operating_point.alerts_per_day
+    assert "over the budget" in " ".join(summary(result, spent / 2))
+    assert "over the budget" not in " ".join(summary(result, spent + 1))

@@ -135,5 +135,7 @@ def test_rank_holds_each_method_s_own_figures_and_never_sees_the_sealed_period(c
     changed = log.with_columns(action=pl.when(sealed).then(pl.lit("new")).otherwise("action"))
     assert api.rank(changed, points=2000, **options) == ranked
     log.write_csv("log.csv")
-    assert "mean rank" in cli("rank", "log.csv", "--points", 2000).out
+    told = cli("rank", "log.csv", "--points", 2000).out
+    assert "go by strangers" in told
+    assert "extrapolated" not in told
     assert "Rank by method" in (tmp_path / "seatswap-rank" / "report.html").read_text()

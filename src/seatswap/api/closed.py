@@ -169,9 +169,9 @@ def grade(
         alias = Pseudonyms.load()
         result = replace(result, victims=[replace(v, user=alias(v.user)) for v in result.victims])
     if out:
-        from seatswap.report.grading import write_report
+        from seatswap.report.grading import told
 
-        result = replace(result, report=write_report(result, Path(out) / "report.html"))
+        result = told(result).write(result, out)
     return result
 
 

@@ -2,14 +2,16 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
-from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 
 from seatswap.core.errors import InputError
 from seatswap.core.files import AnyPath
 from seatswap.core.settings import SEED
 from seatswap.detectors.registry import FAST, makers
 from seatswap.logs import Logs, Reading, read_log
+from seatswap.report import mass_volume as volumes_report
+from seatswap.report import ranking as ranking_report
+from seatswap.report import synthetic as labelling_report
 from seatswap.trials import cross, ranking
 from seatswap.trials import mass_volume as volumes
 from seatswap.trials import synthetic as labelling
@@ -19,8 +21,6 @@ from seatswap.windows.split import split as cut
 
 FOR_LOGS = (*FAST, "naive-bayes", "uniqueness")
 FOR_TABLES = ("iforest", "lof", "ocsvm", "knn")
-
-Result = TypeVar("Result", labelling.Synthetic, volumes.MassVolume, ranking.Ranked)
 
 
 def synthetic(
@@ -42,7 +42,7 @@ def synthetic(
     chosen = makers(detectors or FOR_LOGS, seed=seed)
     events = SingleEvents.of_log(cut(read_log(logs, reading), split), kinds)
     found = labelling.synthetic(events, events.users(users, seed), chosen, draws, seed)
-    return _reported(found, out)
+    return labelling_report.told(found).write(found, out) if out else found
 
 
 def mass_volume(
@@ -73,7 +73,8 @@ def mass_volume(
             raise InputError("--split and the options for logs need --per-user. Add it.")
         chosen, measured = makers(detectors or FOR_TABLES, seed=seed), None
         events = table_events(data, reading, kinds, seed)
-    return _reported(volumes.mass_volume(events, measured, chosen, points, seed), out)
+    found = volumes.mass_volume(events, measured, chosen, points, seed)
+    return volumes_report.told(found).write(found, out) if out else found
 
 
 def rank(
@@ -92,12 +93,5 @@ def rank(
     """Rank detectors by cross-scoring, synthetic events, EM and MV, and say where these differ."""
     chosen = makers(detectors or FOR_LOGS, seed=seed)
     plan = cross.Plan(window=window, min_history=min_history, kinds=kinds, seed=seed)
-    return _reported(ranking.rank(cut(read_log(logs, reading), split), chosen, plan, points), out)
-
-
-def _reported(result: Result, out: AnyPath | None) -> Result:
-    if not out:
-        return result
-    from seatswap.report.unlabelled import write_report
-
-    return replace(result, report=write_report(result, Path(out) / "report.html"))
+    found = ranking.rank(cut(read_log(logs, reading), split), chosen, plan, points)
+    return ranking_report.told(found).write(found, out) if out else found

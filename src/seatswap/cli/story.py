@@ -13,7 +13,8 @@ if TYPE_CHECKING:
 def lines(story: "Story", report: Path | None) -> Iterator[str]:
     yield from story.findings
     yield ""
-    yield from columns(story.header, story.rows)
+    yield from columns(story.table.header, story.table.rows)
+    yield story.table.caption
     yield ""
     yield from story.notes
     if report:

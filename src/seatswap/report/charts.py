@@ -1,4 +1,4 @@
-"""Charts that any report can use. Each takes plain numbers and returns an Altair chart."""
+"""Altair charts, for the reports that go on to layer or alter them."""
 
 from collections.abc import Iterable, Mapping, Sequence
 from statistics import NormalDist
@@ -10,43 +10,21 @@ from altair.utils import schemapi
 from numpy.typing import ArrayLike
 
 from seatswap.measures.curve import Curve
+from seatswap.report import specs
+from seatswap.report.specs import COLOURS as COLOURS
+from seatswap.report.specs import UNIT as UNIT
+from seatswap.report.specs import specification as specification
 
 # Validating every part against the schema takes longer than the study; the tests do it instead.
 schemapi.disable_debug_mode()
 
 Chart = Any
-Lines = Mapping[str, tuple[ArrayLike, ArrayLike]]
-
-# Okabe and Ito's colours, which stay apart under the common kinds of colour blindness.
-COLOURS = ["#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9", "#333333", "#8c6d31"]
-GREY = "#98a2b3"
-UNIT = {"domain": [0, 1]}
-THEME = {
-    "font": "system-ui, sans-serif",
-    "view": {"stroke": None},
-    "mark": {"color": COLOURS[0]},
-    "range": {"category": COLOURS},
-    "axis": {
-        "gridColor": "#eef0f3",
-        "domainColor": GREY,
-        "tickColor": GREY,
-        "labelColor": "#475467",
-        "titleColor": "#475467",
-        "labelFontSize": 11,
-        "titleFontSize": 12,
-        "titleFontWeight": 500,
-        "labelLimit": 220,
-    },
-    "axisQuantitative": {"tickCount": 6},
-    "legend": {"orient": "bottom", "columns": 3, "labelFontSize": 12, "symbolOpacity": 1},
-}
 
 
-def specification(chart: Chart) -> dict[str, Any]:
-    """The chart as Vega-Lite, in the house style and as wide as its place on the page."""
-    spec: dict[str, Any] = chart.to_dict(validate=False)
-    size = {"width": "container", "height": 280, "autosize": {"type": "fit-x"}}
-    return size | spec | {"config": THEME}
+def _chart(spec: specs.Spec) -> Chart:
+    if "layer" in spec:
+        return alt.LayerChart(**spec | {"layer": [*map(_chart, spec["layer"])]})
+    return alt.Chart(**spec | {"encoding": alt.FacetedEncoding(**spec["encoding"])})
 
 
 def from_rows(rows: Iterable[Mapping[str, Any]]) -> Chart:
@@ -54,52 +32,16 @@ def from_rows(rows: Iterable[Mapping[str, Any]]) -> Chart:
     return alt.Chart({"values": list(rows)})
 
 
-def colour(names: Sequence[str]) -> Any:
-    """Colour by the `name` field, in this order, so that a name keeps its colour on a page."""
-    shown = {"title": None} if len(names) > 1 else None
-    return alt.Color("name:N", scale={"domain": list(names)}, legend=shown)
-
-
 def guide(start: tuple[float, float], end: tuple[float, float]) -> Chart:
-    """A dashed line of reference, to layer with a chart."""
-    ends = from_rows({"x": x, "y": y} for x, y in (start, end))
-    return ends.mark_line(color=GREY, strokeDash=[4, 4], strokeWidth=1).encode(x="x:Q", y="y:Q")
-
-
-def lines(
-    series: Lines,
-    x_title: str,
-    y_title: str,
-    *,
-    x: Mapping[str, Any] | None = None,
-    y: Mapping[str, Any] | None = None,
-    **mark: Any,
-) -> Chart:
-    """A line for each name, through its (xs, ys) in order. `x` and `y` hold `scale` or `axis`."""
-    rows = [
-        {"name": name, "order": order, "x": float(f"{a:.5g}"), "y": float(f"{b:.5g}")}
-        for name, points in series.items()
-        for order, (a, b) in enumerate(np.column_stack(points).tolist())
-        if np.isfinite(a + b)
-    ]
-    return (
-        from_rows(rows)
-        .mark_line(**{"strokeWidth": 2, "strokeJoin": "round"} | mark)
-        .encode(
-            x=alt.X("x:Q", title=x_title, **(x or {})),
-            y=alt.Y("y:Q", title=y_title, **(y or {})),
-            color=colour(list(series)),
-            order="order:Q",
-            tooltip="name:N",
-        )
-    )
+    return _chart(specs.guide(start, end))
 
 
 def roc(curves: Mapping[str, Curve]) -> Chart:
-    """Hit rate against false-alarm rate, with the diagonal that guessing earns."""
-    series = {name: curve.thinned().roc() for name, curve in curves.items()}
-    rate = {"scale": UNIT, "axis": {"format": "%"}}
-    return guide((0, 0), (1, 1)) + lines(series, "False-alarm rate", "Hit rate", x=rate, y=rate)
+    return _chart(specs.roc(curves))
+
+
+def estimates(found: Mapping[str, tuple[float, Sequence[float] | None]], title: str) -> Chart:
+    return _chart(specs.estimates(found, title))
 
 
 def precision_recall(curves: Mapping[str, Curve]) -> Chart:
@@ -111,8 +53,8 @@ def precision_recall(curves: Mapping[str, Curve]) -> Chart:
         series[name] = kept.roc()[1], np.append(precision[0], precision)
     share = curve.positives / (curve.positives + curve.negatives)
     unit = {"scale": UNIT}
-    steps = lines(series, "Recall", "Precision", x=unit, y=unit, interpolate="step-before")
-    return guide((0, share), (1, share)) + steps
+    steps = specs.lines(series, "Recall", "Precision", x=unit, y=unit, interpolate="step-before")
+    return guide((0, share), (1, share)) + _chart(steps)
 
 
 def det(curves: Mapping[str, Curve]) -> Chart:
@@ -131,22 +73,8 @@ def det(curves: Mapping[str, Curve]) -> Chart:
             "labelExpr": "format(cumulativeNormal(datum.value), '.1~p')",
         },
     }
-    return lines(series, "False-alarm rate", "Miss rate", x=deviates, y=deviates, clip=True)
-
-
-def estimates(rows: Mapping[str, tuple[float, Sequence[float] | None]], title: str) -> Chart:
-    """A dot for each name's estimate, on the line of its interval."""
-    base = from_rows(
-        {"name": name, "value": value, "low": min(ends or [value]), "high": max(ends or [value])}
-        for name, (value, ends) in rows.items()
-    ).encode(y=alt.Y("name:N", sort=None, title=None))
-    whiskers = base.mark_rule(strokeWidth=2, color=COLOURS[0]).encode(
-        x=alt.X("low:Q", title=title, scale={"zero": False}), x2="high:Q"
-    )
-    dots = base.mark_circle(size=90, opacity=1).encode(
-        x="value:Q", tooltip=["name:N", alt.Tooltip("value:Q", format=".3f")]
-    )
-    return (whiskers + dots).properties(height=30 * len(rows))
+    titles = "False-alarm rate", "Miss rate"
+    return _chart(specs.lines(series, *titles, x=deviates, y=deviates, clip=True))
 
 
 def bars(values: Mapping[str, float], title: str) -> Chart:

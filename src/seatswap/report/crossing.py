@@ -1,89 +1,255 @@
-"""The report of a cross-scoring study."""
+"""The page of a cross-scoring study."""
 
+from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
-from typing import Any
+from typing import NamedTuple
 
-import altair as alt
 import numpy as np
 
-from seatswap.core.files import write_text
-from seatswap.core.results import to_json
-from seatswap.report import charts, page
-from seatswap.report.answer import answer, readout
-from seatswap.trials.results import Crossing
+from seatswap.report import specs, story
+from seatswap.report.answer import answer, moment, sizes, unit
+from seatswap.report.story import Plot, Table
+from seatswap.report.wording import UNDEFINED, exact, figure, percent, span
+from seatswap.trials.results import (
+    Crossing,
+    DetectorResult,
+    Final,
+    Harder,
+    Measures,
+    Staged,
+    Stop,
+)
 
 BIN = 5  # points of the scale to a bar
+RAREST = 0.001  # of the false-alarm rates that are charted
+
+
+class Section(NamedTuple):
+    title: str
+    about: str
+    rows: Sequence[Sequence[Table | Plot]]  # what stands side by side
 
 
 def write_report(result: Crossing, folder: Path) -> None:
-    chosen = result.operating_point
-    write_text(folder / "result.json", to_json(result))
-    page.write(
-        folder / "report.html",
+    story.write(
+        result,
+        folder,
         "crossing.html",
         "Would anyone notice a swapped seat?",
-        result=result,
-        answer=answer(result),
-        readouts=[readout(stop) for stop in result.stops],
-        chosen=[stop.threshold for stop in result.stops].index(chosen.threshold),
-        rocs=_rocs(result),
+        subtitle=_subtitle(result),
+        answer=[*answer(result)],
+        tiles=_tiles(result),
+        readouts=[*map(_readout, result.stops)],
+        chosen=[stop.threshold for stop in result.stops].index(result.operating_point.threshold),
         scores=_scores(result),
-        trends=_trends(result),
+        sections=[*_sections(result)],
     )
 
 
-def _rocs(result: Crossing) -> dict[str, charts.Chart]:
-    """The headline trial's curves, in full and where alerts are rare enough to afford."""
-    trial = result.operating_point.trial
-    curves = {d.name: m.roc for d in result.detectors if (m := getattr(d, trial))}
-    titles, rate = ("False-alarm rate", "Hit rate"), {"scale": charts.UNIT, "axis": {"format": "%"}}
-    log = {"scale": {"type": "log"}, "axis": {"format": "~%", "values": [0.001, 0.01, 0.1, 1]}}
-    rare = {name: (x[x >= 1e-3], y[x >= 1e-3]) for name, (x, y) in curves.items()}
+def _subtitle(result: Crossing) -> str:
+    told = f"{sizes(result)} Baselines end at {moment(result.split[0])}"
+    if len(result.split) > 1:
+        fate = "is the test" if result.final else "stays sealed"
+        told += f"; activity from {moment(result.split[1])} {fate}"
+    return f"{told}."
+
+
+def _tiles(result: Crossing) -> dict[str, tuple[str, str]]:
+    """The label and detail of each figure that the slider moves."""
+    windows = f"{unit(result)}s"
     return {
-        "ROC": charts.guide((0, 0), (1, 1)) + charts.lines(curves, *titles, x=rate, y=rate),
-        "ROC at low false-alarm rates": charts.lines(rare, *titles, x=log, y=rate),
-    }
+        "noticed": ("Noticed", f"of swapped {windows}"),
+        "false-alarms": ("False alarms", f"of own {windows}"),
+        "per-day": ("Alerts a day", "on average"),
+        "median-day": ("Median day", "alerts"),
+        "worst-day": ("Worst day", "alerts"),
+        "people": ("Accounts", "with an alert"),
+        "noisiest": ("Five noisiest", "share of the alerts"),
+    } | {size: ("Noticed", f"with {size}") for size in result.operating_point.hit_rate_by_size}
 
 
-def _scores(result: Crossing) -> charts.Chart:
+def _readout(stop: Stop) -> dict[str, str]:
+    """The tiles' figures at one threshold."""
+    work = stop.workload
+    return {
+        "threshold": exact(stop.threshold),
+        "noticed": percent(stop.hit_rate),
+        "false-alarms": percent(work.false_alarm_rate, 2),
+        "per-day": figure(work.alerts_per_day, 1),
+        "median-day": UNDEFINED if work.median_day is None else f"{work.median_day:g}",
+        "worst-day": figure(work.worst_day),
+        "people": figure(work.people),
+        "noisiest": percent(work.noisiest_five_share, 0),
+    } | {size: percent(rate) for size, rate in stop.hit_rate_by_size.items()}
+
+
+def _scores(result: Crossing) -> Plot:
     at = {stop.threshold: stop for stop in result.stops}
     starts = range(0, 100, BIN)
     above = {
         "own windows": [at[start].workload.false_alarm_rate for start in starts],
         "swapped windows": [at[start].hit_rate or 0 for start in starts],
     }
-    rows = [
-        {"name": name, "from": start, "to": start + BIN, "share": float(share)}
-        for name, shares in above.items()
-        for start, share in zip(starts, -np.diff(shares, append=0), strict=True)
-    ]
-    bars = (
-        charts.from_rows(rows)
-        .mark_bar(opacity=0.6, binSpacing=1)
-        .encode(
-            x=alt.X("from:Q", bin="binned", title="Score", scale={"domain": [0, 100]}),
-            x2="to:Q",
-            y=alt.Y("share:Q", stack=None, title="Share of windows", axis={"format": "%"}),
-            color=charts.colour([*above]),
-        )
+    bars = specs.marks(
+        (
+            {"name": name, "from": start, "to": start + BIN, "share": float(share)}
+            for name, shares in above.items()
+            for start, share in zip(starts, -np.diff(shares, append=0), strict=True)
+        ),
+        {"type": "bar", "opacity": 0.6, "binSpacing": 1},
+        x=specs.number("from", bin="binned", title="Score", scale={"domain": [0, 100]}),
+        x2={"field": "to"},
+        y=specs.number("share", stack=None, title="Share of windows", axis={"format": "%"}),
+        color=specs.colour([*above]),
     )
-    threshold = alt.param("threshold", result.operating_point.threshold)
-    rule = charts.from_rows([{}]).transform_calculate(at="threshold").mark_rule(color="#333")
-    return (bars + rule.encode(x="at:Q")).add_params(threshold)
+    rule = specs.marks([{}], {"type": "rule", "color": "#333"}, x=specs.number("at"))
+    rule["transform"] = [{"calculate": "threshold", "as": "at"}]
+    threshold = {"name": "threshold", "value": result.operating_point.threshold}
+    return Plot(
+        {"layer": [bars, rule], "params": [threshold]},
+        "Own and swapped scores",
+        "The threshold was chosen on the earlier half of the scored period; these figures are from "
+        "the later half. An own window counts at the highest score it reached while open.",
+    )
 
 
-def _trends(result: Crossing) -> dict[str, charts.Chart]:
-    if not (harder := result.harder):
-        return {}
-    whole: dict[str, Any] = {"axis": {"format": "d", "tickMinStep": 1}, "scale": {"zero": False}}
-    share = {"scale": charts.UNIT, "axis": {"format": "%"}}
-    waits = {"": ([*harder.noticed_within], [*harder.noticed_within.values()])}
+def _sections(result: Crossing) -> Iterator[Section]:
+    point = result.operating_point
+    detectors = _trials(
+        "Detector",
+        ((it.name, it) for it in result.detectors),
+        "A colleague is an intruder whom the detector saw in training; a stranger is one it never "
+        "saw. Compare detectors by mean user AUC: pooled AUC can be earned without looking at the "
+        "window. Intervals treat users, not pairs, as independent.",
+    )
+    yield Section("Detectors", "", [[detectors], _rocs(result)])
+    if result.sources:
+        thin = [name for name, it in result.sources.items() if not it]
+        caption = f"Too little activity to cross-score alone: {', '.join(thin)}." if thin else ""
+        sources = _trials("Source", result.sources.items(), caption)
+        yield Section("Each source alone", f"With {point.detector}.", [[sources]])
+    if result.final:
+        sealed = _trials("Detector", [(point.detector, result.final)])
+        yield Section("The sealed period", "", [[sealed]])
+    if harder := result.harder:
+        about = (
+            f"With {point.detector} at {exact(point.threshold)}. Left unaltered, "
+            f"{percent(harder.intact_alert_rate)} of these windows would alert."
+        )
+        teammates = _measures("Detector", [(point.detector, "teammates only", harder.teammates)])
+        staged = [
+            _staged("An intruder adds", harder.short_intrusions),
+            _staged("The owner's own misuse", harder.owners),
+        ]
+        rows = [staged, [_staged("An intruder", harder.machines)], [teammates]]
+        filled = [[table for table in row if table.rows] for row in rows]
+        yield Section("Harder trials", about, [*filled, [*_trends(harder)]])
+    yield Section("Whom it fails to protect", "", [*_unprotected(result)])
+    yield Section("Fields", "", [[table] for table in _fields(result)])
+
+
+def _measures(
+    title: str, found: Iterable[tuple[str, str, Measures | None]], caption: str = ""
+) -> Table:
+    aucs = ["Mean user AUC", "95% interval", "Pooled AUC", "95% interval"]
+    rows = [
+        (
+            *(name, trial),
+            *(m.mean_user_auc, span(m.mean_user_auc_interval), m.auc, span(m.auc_interval)),
+            *(m.eer, percent(m.hit_at_1pct)),
+        )
+        for name, trial, m in found
+        if m
+    ]
+    return Table([title, "Intruders", *aucs, "EER", "Hits at 1%"], rows, caption, text=2)
+
+
+def _trials(
+    title: str, named: Iterable[tuple[str, DetectorResult | Final | None]], caption: str = ""
+) -> Table:
+    found = [
+        (name, trial, getattr(it, trial))
+        for name, it in named
+        if it
+        for trial in ("strangers", "colleagues")
+    ]
+    return _measures(title, found, caption)
+
+
+def _staged(title: str, found: list[Staged]) -> Table:
+    rows = [
+        (
+            f"{it.name} ({it.reason})" if it.reason else it.name,
+            *(it.windows, it.auc, percent(it.hit_rate)),
+        )
+        for it in found
+    ]
+    return Table([title, "Tries", "AUC", "Noticed"], rows)
+
+
+def _rocs(result: Crossing) -> list[Plot]:
+    """The headline trial's curves, in full and where alerts are rare enough to afford."""
+    trial = result.operating_point.trial
+    curves = {d.name: m.roc for d in result.detectors if (m := getattr(d, trial))}
+    log = {"scale": {"type": "log"}, "axis": {"format": "~%", "values": [RAREST, 0.01, 0.1, 1]}}
+    rare = {name: (x[x >= RAREST], y[x >= RAREST]) for name, (x, y) in curves.items()}
+    return [
+        Plot(specs.roc_lines(curves), f"ROC, {trial}"),
+        Plot(
+            specs.lines(rare, "False-alarm rate", "Hit rate", x=log, y=specs.RATE),
+            f"ROC at low false-alarm rates, {trial}",
+        ),
+    ]
+
+
+def _trends(harder: Harder) -> Iterator[Plot]:
+    if within := harder.noticed_within:
+        whole = {"axis": {"format": "d", "tickMinStep": 1}, "scale": {"zero": False}}
+        waits = {"": ([*within], [*within.values()])}
+        yield Plot(
+            specs.lines(
+                waits, "Windows in the account", "Noticed", x=whole, y=specs.RATE, point=True
+            ),
+            "How soon an intruder is noticed",
+        )
     points = {f"baseline {age} old": (auc, None) for age, auc in harder.by_age.items()}
-    points |= {f"history of {most}": (auc, None) for most, auc in harder.by_history.items()}
-    found = {
-        "Intruders noticed within so many windows": harder.noticed_within
-        and charts.lines(waits, "Windows", "Noticed", x=whole, y=share, point=True),
-        "By the baseline's age and its windows of history": points
-        and charts.estimates(points, "Mean user AUC"),
-    }
-    return {title: chart for title, chart in found.items() if not isinstance(chart, dict)}
+    points |= {f"{most} windows learned": (auc, None) for most, auc in harder.by_history.items()}
+    if points:
+        chart = specs.estimates(points, "Mean user AUC") | {"height": 280}
+        yield Plot(chart, "By the baseline's age and history")
+
+
+def _unprotected(result: Crossing) -> Iterator[list[Table]]:
+    yield [
+        Table(
+            ["Least protected", "Windows", "AUC", "Noticed"],
+            [(it.user, it.windows, it.auc, percent(it.hit_rate)) for it in result.least_protected],
+            "Accounts with five scored windows or more. --names shows real names.",
+        ),
+        Table(
+            ["This person", "passes for", "AUC"],
+            [(it.intruder, it.account, it.auc) for it in result.confusions],
+            "At 0.5 or less the baseline cannot tell them apart. These are the extremes of many "
+            "pairs, so some are luck.",
+            text=2,
+        ),
+    ]
+    rows = [
+        (why, ", ".join(some) + (", …" if count > len(some) else ""), count)
+        for why, count in result.not_enrolled.items()
+        for some in [result.not_enrolled_examples[why]]
+    ]
+    if rows:
+        caption = "Their alerts still count in the workload."
+        yield [Table(["Not enrolled", "Who", "Accounts"], rows, caption, text=2)]
+
+
+def _fields(result: Crossing) -> Iterator[Table]:
+    uses = {
+        name: kind + ("; nearly names the person" if name in result.identifying_fields else "")
+        for name, kind in result.fields.items()
+    } | {name: f"left out: {why}" for name, why in result.left_out_fields.items()}
+    yield Table(["Field", "Use"], [*uses.items()], text=2)
+    if result.field_worth:
+        rows = [(it.field, it.alone, it.without) for it in result.field_worth]
+        yield Table(["Field", "Alone", "Without it"], rows, "Mean user AUC on colleagues.")

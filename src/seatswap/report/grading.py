@@ -1,78 +1,26 @@
-"""The grades of closed products, in words and as a page."""
+"""The grades of closed products, in words and charts."""
 
 from collections.abc import Iterator
-from pathlib import Path
 
-from seatswap.report.story import Plot, Story
+from seatswap.report import specs
+from seatswap.report.story import Plot, Story, Table
 from seatswap.report.wording import counted, figure, percent, span
-from seatswap.trials.grading import Grades, Product
+from seatswap.trials.grading import SIGNIFICANT, Grades, Product
 
 MEASURES = {"auc": "AUC", "excess_hit_rate": "excess hit rate"}
 LISTED = 200  # victims
 
 
 def told(result: Grades) -> Story:
-    compared = [
-        (it.a, it.b, MEASURES[it.measure], it.verdict, it.difference, _p(it.p_holm))
-        for it in result.comparisons
-    ]
-    victims = [
-        (
-            it.user,
-            f"{it.start:%Y-%m-%d %H:%M} to {it.end:%Y-%m-%d %H:%M}",
-            ", ".join(it.caught_by) or "none",
-            ", ".join(it.control_alerted_by) or "none",
-            it.events,
-        )
-        for it in result.victims[:LISTED]
-    ]
+    which = f"The first {LISTED}" if result.stretches > LISTED else "The"
     return Story(
         "Products on a swapped log",
         [*_findings(result)],
-        [
-            "product",
-            "victims",
-            "controls",
-            "excess",
-            "95% interval",
-            "AUC",
-            "95% interval",
-            "false alarms a day",
-        ],
-        [
-            (
-                it.name,
-                *map(percent, (it.hit_rate, it.control_rate, it.excess_hit_rate)),
-                " to ".join(percent(end, 0) for end in it.excess_hit_rate_interval),
-                it.auc,
-                span(it.auc_interval) if it.auc_interval else None,
-                figure(it.false_alarms_per_day, 2),
-            )
-            for it in result.products
-        ],
-        f"The shares of stretches with an alert in them or within {result.grace_hours:g} hours "
-        "after. The AUC is that of each stretch's highest score. False alarms are alerts on the "
-        f"{result.untouched_accounts:,} accounts that are neither victims nor donors.",
-        [
-            *result.notes,
-            *(
-                f"{it.name}: counted as an alert: {it.alert_rule}."
-                for it in result.products
-                if it.alert_rule != "every row"
-            ),
-        ],
-        {
-            "Products in pairs": (
-                ["a", "b", "measure", "verdict", "a less b", "after Holm"],
-                compared,
-                4,
-            ),
-            f"{'The first ' + str(LISTED) if result.stretches > LISTED else 'The'} victims": (
-                ["victim", "stretch (UTC)", "caught by", "control alerted by", "intruder's events"],
-                victims,
-                4,
-            ),
-        },
+        _products(result),
+        result.notes,
+        [*_plots(result)],
+        {"Products in pairs": _pairs(result), f"{which} victims": _victims(result)},
+        tone="good" if any(it.beats_chance for it in result.products) else "warn",
     )
 
 
@@ -92,27 +40,71 @@ def _p(value: float) -> str:
 
 
 def _verdict(it: Product, sets: int) -> str:
-    verdict = "does better than chance" if it.beats_chance else "cannot be told from chance"
+    verdict = f"cannot be told from chance ({_p(it.p)}, and it takes {SIGNIFICANT:g} or less)"
+    if it.beats_chance:
+        verdict = f"does better than chance ({_p(it.p)})"
     scores = "" if it.auc is None else f"its scores have an AUC of {figure(it.auc)}, and "
     return (
-        f"{it.name} {verdict} ({_p(it.p)}): {scores}it alerted on {it.hits:,} of "
+        f"{it.name} {verdict}: {scores}it alerted on {it.hits:,} of "
         f"{counted(sets, 'victim')} and {counted(round(it.control_rate * sets), 'control')}."
     )
 
 
-def _plots(result: Grades) -> Iterator[Plot]:
-    from seatswap.report import charts
-
-    excess = {it.name: (it.excess_hit_rate, it.excess_hit_rate_interval) for it in result.products}
-    yield (
-        charts.estimates(excess, "Share of victims less share of controls").properties(height=240),
-        "Excess hit rate",
-        "With 95% intervals. Alerts at random earn 0.",
+def _products(result: Grades) -> Table:
+    rates = ["victims", "controls", "excess", "95% interval"]
+    return Table(
+        ["product", *rates, "AUC", "95% interval", "hours to alert", "false alarms a day"],
+        [
+            (
+                it.name,
+                *map(percent, (it.hit_rate, it.control_rate, it.excess_hit_rate)),
+                " to ".join(percent(end, 0) for end in it.excess_hit_rate_interval),
+                figure(it.auc),
+                span(it.auc_interval),
+                figure(it.median_hours_to_alert, 0),
+                figure(it.false_alarms_per_day, 2),
+            )
+            for it in result.products
+        ],
+        f"The shares of stretches with an alert in them or within {result.grace_hours:g} hours "
+        "after; a control is an account like the victim's that was left alone. The AUC is that of "
+        "each stretch's highest score, and the hours are a median. False alarms are counted only "
+        f"on the {result.untouched_accounts:,} accounts that are neither victims nor donors.",
     )
+
+
+def _pairs(result: Grades) -> Table:
+    rows = [
+        (it.a, it.b, MEASURES[it.measure], it.verdict, it.difference, _p(it.p_holm))
+        for it in result.comparisons
+    ]
+    return Table(["a", "b", "measure", "verdict", "a less b", "after Holm"], rows, text=4)
+
+
+def _victims(result: Grades) -> Table:
+    rows = [
+        (
+            it.user,
+            f"{it.start:%Y-%m-%d %H:%M} to {it.end:%Y-%m-%d %H:%M}",
+            ", ".join(it.caught_by) or "none",
+            ", ".join(it.control_alerted_by) or "none",
+            it.events,
+        )
+        for it in result.victims[:LISTED]
+    ]
+    header = ["victim", "stretch (UTC)", "caught by", "control alerted by", "intruder's events"]
+    return Table(header, rows, text=4)
+
+
+def _plots(result: Grades) -> Iterator[Plot]:
+    excess = {it.name: (it.excess_hit_rate, it.excess_hit_rate_interval) for it in result.products}
+    title = "Share of victims less share of controls"
+    chart = specs.estimates(excess, title, scale={"zero": True}, axis={"format": "%"})
+    chance = {"type": "rule", "color": specs.GREY, "strokeDash": [4, 4]}
+    chart["layer"].append(specs.marks([{"x": 0}], chance, x=specs.number("x")))
+    caption = "With 95% intervals. Alerts at random earn 0."
+    yield Plot(chart | {"height": 280}, "Excess hit rate", caption)
     if curves := {it.name: it.curve for it in result.products if it.curve}:
-        yield charts.roc(curves), "Victims against controls", "By each stretch's highest score."
-
-
-def write_report(result: Grades, path: Path) -> Path:
-    tone = "good" if any(it.beats_chance for it in result.products) else "warn"
-    return told(result).write(path, [*_plots(result)], tone)
+        yield Plot(
+            specs.roc(curves), "Victims against controls", "By each stretch's highest score."
+        )

@@ -10,7 +10,7 @@ from markupsafe import Markup
 
 from seatswap.core.files import AnyPath, write_text
 from seatswap.core.settings import home
-from seatswap.report import wording
+from seatswap.report import specs, wording
 from seatswap.tables.writing import inert
 
 
@@ -29,12 +29,6 @@ def chart_script() -> Markup:
     return Markup(script)
 
 
-def _spec(chart: Any) -> dict[str, Any]:
-    from seatswap.report.charts import specification
-
-    return specification(chart)
-
-
 @cache
 def _environment() -> Environment:
     environment = Environment(
@@ -46,7 +40,7 @@ def _environment() -> Environment:
     )
     environment.globals["chart_script"] = chart_script
     environment.filters |= {
-        "spec": _spec,
+        "spec": specs.specification,
         "figure": wording.figure,
         "percent": wording.percent,
         "span": wording.span,

@@ -1,28 +1,53 @@
-"""A short report: findings, one table of detectors or products, charts, and notes."""
+"""The parts of a report as plain data, which both the terminal and the page can show."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple, TypeVar
 
-Rows = Sequence[Sequence[object]]
-Plot = tuple[Any, str, str]  # a chart, its title and its caption
+from seatswap.core.files import AnyPath, write_text
+from seatswap.core.results import to_json
+
+Result = TypeVar("Result", bound=Any)  # a dataclass with the field `report`
+
+
+class Table(NamedTuple):
+    """The first `text` columns are words, and the rest are figures."""
+
+    header: Sequence[str]
+    rows: Sequence[Sequence[object]]
+    caption: str = ""
+    text: int = 1
+
+
+class Plot(NamedTuple):
+    chart: dict[str, Any]
+    title: str
+    caption: str = ""
 
 
 @dataclass(frozen=True)
 class Story:
-    """What the terminal and the page both say. The first finding is the headline."""
+    """A short report. The first finding is the headline; plots and `more` are for the page."""
 
     title: str
     findings: list[str]
-    header: list[str]
-    rows: Rows
-    caption: str
+    table: Table
     notes: list[str]
-    # Further tables for the page, by title: header, rows, and how many columns are text.
-    more: dict[str, tuple[list[str], Rows, int]] = field(default_factory=dict)
+    plots: list[Plot]
+    more: dict[str, Table] = field(default_factory=dict)
+    tone: str = ""
 
-    def write(self, path: Path, plots: list[Plot], tone: str = "") -> Path:
-        from seatswap.report import page
+    def write(self, result: Result, folder: AnyPath) -> Result:
+        """Write the page and the figures that it tells of, and return the result with its path."""
+        result = replace(result, report=Path(folder) / "report.html")
+        write(result, Path(folder), "story.html", self.title, story=self)
+        return result
 
-        return page.write(path, "story.html", self.title, story=self, plots=plots, tone=tone)
+
+def write(result: Any, folder: Path, template: str, title: str, **context: Any) -> None:
+    """Every report comes with its figures, so that a folder never mixes two runs."""
+    from seatswap.report import page
+
+    write_text(folder / "result.json", to_json(result))
+    page.write(folder / "report.html", template, title, result=result, **context)

@@ -1,6 +1,6 @@
-"""Numbers as people read them, the same in sentences, tables and tiles."""
+"""Numbers and phrases as people read them, the same in sentences, tables and tiles."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Mapping, Sequence
 
 UNDEFINED = "n/a"
 
@@ -31,3 +31,12 @@ def exact(value: float | None) -> str:
 
 def counted(count: int, noun: str) -> str:
     return f"{count:,} {noun}{'' if count == 1 else 's'}"
+
+
+def left_out(fields: Mapping[str, str]) -> list[str]:
+    return [f"Left out {name}: {why}." for name, why in fields.items()]
+
+
+def field_notes(fields: Iterable[str], reasons: Mapping[str, str]) -> list[str]:
+    """The fields that were used, and why the others were not."""
+    return [f"Fields: {', '.join(fields)}.", *left_out(reasons)]

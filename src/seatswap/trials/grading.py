@@ -14,13 +14,14 @@ from seatswap.measures.arrays import Floats
 from seatswap.measures.comparison import Comparison
 from seatswap.measures.confusion import Confusion
 from seatswap.measures.curve import Curve
-from seatswap.measures.intervals import LEVEL, Interval, wilson
+from seatswap.measures.intervals import Interval, wilson
 from seatswap.measures.study import Cases, ModelFigures, Settings
 from seatswap.measures.yes_no import yes_no_study
 from seatswap.trials.alerts import Alerts
 from seatswap.trials.answer_key import Key
 
 FEW = 20  # victims
+SIGNIFICANT = 0.025  # one-sided, to match the 95% intervals
 
 
 @dataclass(frozen=True)
@@ -150,7 +151,7 @@ def _product(
     p, waits = sign_test(evidence[:sets], evidence[sets:]), seen["hours"][:sets].drop_nulls()
     return Product(
         name,
-        beats_chance=p <= (1 - LEVEL) / 2,
+        beats_chance=p <= SIGNIFICANT,
         p=p,
         alert_rule=rule,
         hits=counts.tp,

@@ -29,7 +29,6 @@ class Standing:
     name: str
     figures: dict[str, float | None]
     ranks: dict[str, float | None]
-    mean_rank: float
 
 
 @dataclass(frozen=True)
@@ -66,7 +65,8 @@ def rank(periods: Periods, makers: Makers, plan: cross.Plan, points: int) -> Ran
         trial: {it.name: m.mean_user_auc for it in crossed.detectors if (m := getattr(it, trial))}
         for trial in METHODS[:2]
     }
-    notes, seed = [*crossed.notes], plan.seed
+    # The table has no scores or thresholds, so what is noted of their scale does not apply.
+    notes, seed = [note for note in crossed.notes if "extrapolated" not in note], plan.seed
 
     def by_labels(events: SingleEvents) -> list[str]:
         users = events.users(synthetic.USERS, seed)
@@ -106,7 +106,6 @@ def tabled(figures: Figures, notes: list[str]) -> Ranked:
             name,
             figures={m: figures[m][name] if m in figures else None for m in METHODS},
             ranks={m: float(ranks[m][at]) if m in figures else None for m in METHODS},
-            mean_rank=float(np.mean([column[at] for column in ranks.values()])),
         )
         for at, name in enumerate(names)
     ]

@@ -17,7 +17,6 @@ from seatswap.logs.reading import Reading
 
 if TYPE_CHECKING:
     from seatswap.api.closed import Swapped
-    from seatswap.trials.grading import Grades
 
 
 @app.command()
@@ -133,6 +132,8 @@ def grade(
 
     Example: seatswap grade alerts.csv --key trial/key.json
     """
+    from seatswap.report.grading import told
+
     reading = Reading(
         user=user,
         time=time,
@@ -151,10 +152,4 @@ def grade(
         out=report_folder(out, as_json, "grade"),
         names=names,
     )
-    show(result, as_json, _graded)
-
-
-def _graded(result: "Grades") -> Iterator[str]:
-    from seatswap.report.grading import told
-
-    return lines(told(result), result.report)
+    show(result, as_json, lambda it: lines(told(it), it.report))

@@ -93,30 +93,42 @@ def cross(
         names=names,
         seed=seed,
     )
-    show(result, as_json, summary)
+    show(result, as_json, lambda it: summary(it, alerts_per_day))
 
 
-def summary(result: "Crossing") -> Iterator[str]:
-    from seatswap.report.answer import answer
+def summary(result: "Crossing", budget: float | None = None) -> Iterator[str]:
+    from seatswap.report.answer import answer, moment, sizes
+    from seatswap.report.wording import left_out, percent
 
     yield from answer(result)
     yield ""
-    yield f"{result.users:,} users, {result.windows:,} windows, {result.pairs:,} pairs"
+    yield sizes(result)
     rows = [
-        (found.name, trial, m.mean_user_auc, m.auc, m.eer, m.hit_at_1pct)
+        (found.name, trial, m.mean_user_auc, m.auc, m.eer, percent(m.hit_at_1pct))
         for trial in ("strangers", "colleagues")
         for found in result.detectors
         if (m := getattr(found, trial))
     ]
-    yield from columns(["detector", "intruders", "user AUC", "AUC", "EER", "hits at 1%"], rows)
+    header = ["detector", "intruders", "mean user AUC", "pooled AUC", "EER", "hits at 1%"]
+    yield from columns(header, rows)
     if result.field_worth:
         yield ""
         worth = [(it.field, it.alone, it.without) for it in result.field_worth]
-        yield from columns(["field", "user AUC alone", "without it"], worth)
+        yield from columns(["field", "mean user AUC alone", "without it"], worth)
     yield ""
-    yield from (f"Left out {name}: {why}." for name, why in result.left_out_fields.items())
+    if budget and round(result.operating_point.alerts_per_day or 0, 1) > budget:
+        yield (
+            f"The workload is over the budget of {budget:g} a day. The threshold was set on "
+            "earlier days: habits drift, and a few days are a small sample."
+        )
+    yield from left_out(result.left_out_fields)
     yield from result.notes
-    if result.final and result.final.model:
-        yield f"Model: {result.final.model}"
-    if result.report:
-        yield f"Report: {result.report}"
+    files = {"Report": result.report}
+    if result.final:
+        files = {"Model": result.final.model, "Alerts, with names": result.final.alerts} | files
+    elif result.recommended and len(result.split) > 1:
+        yield (
+            f"Activity from {moment(result.split[1])} stays sealed. Once you have chosen, --final "
+            "tests on it and saves the model."
+        )
+    yield from (f"{name}: {path}" for name, path in files.items() if path)

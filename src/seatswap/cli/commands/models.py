@@ -57,9 +57,10 @@ def fit(
 
 
 def _fitted(result: "Fitted") -> Iterator[str]:
+    from seatswap.report.wording import field_notes
+
     yield f"Learned {result.users:,} users from {result.windows:,} windows ({result.window})."
-    yield f"Fields: {', '.join(result.fields)}."
-    yield from (f"Left out {name}: {why}." for name, why in result.left_out_fields.items())
+    yield from field_notes(result.fields, result.left_out_fields)
     yield f"It alerts from a score of {result.threshold:g}."
     yield f"Scores above {result.measured_to:g} are extrapolated."
     yield from result.notes

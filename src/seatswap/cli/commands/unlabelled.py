@@ -1,7 +1,6 @@
 """`synthetic`, `mass-volume` and `rank`."""
 
-from collections.abc import Iterator
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
 import typer
 
@@ -14,9 +13,6 @@ from seatswap.cli.reading import Logs, reads_logs
 from seatswap.cli.story import lines
 from seatswap.core.settings import SEED
 from seatswap.logs.reading import Reading
-
-if TYPE_CHECKING:
-    from seatswap.report.unlabelled import Result
 
 Users = Annotated[int, typer.Option(min=1, help="Measure at most this many users, drawn by lot.")]
 Points = Annotated[
@@ -42,6 +38,8 @@ def synthetic(
 
     Example: seatswap synthetic activity.csv --detector default --detector novelty
     """
+    from seatswap.report.synthetic import told
+
     result = api.synthetic(
         logs,
         reading=reading,
@@ -53,7 +51,7 @@ def synthetic(
         out=report_folder(out, as_json, "synthetic"),
         seed=seed,
     )
-    show(result, as_json, _summary)
+    show(result, as_json, lambda it: lines(told(it), it.report))
 
 
 @app.command("mass-volume")
@@ -79,6 +77,8 @@ def mass_volume(
 
     Example: seatswap mass-volume measurements.csv --detector iforest --detector lof
     """
+    from seatswap.report.mass_volume import told
+
     result = api.mass_volume(
         files[0] if len(files) == 1 else files,
         per_user=per_user or len(files) > 1,
@@ -91,7 +91,7 @@ def mass_volume(
         out=report_folder(out, as_json, "mass-volume"),
         seed=seed,
     )
-    show(result, as_json, _summary)
+    show(result, as_json, lambda it: lines(told(it), it.report))
 
 
 @app.command()
@@ -113,6 +113,8 @@ def rank(
 
     Example: seatswap rank activity.csv
     """
+    from seatswap.report.ranking import told
+
     result = api.rank(
         logs,
         reading=reading,
@@ -125,10 +127,4 @@ def rank(
         out=report_folder(out, as_json, "rank"),
         seed=seed,
     )
-    show(result, as_json, _summary)
-
-
-def _summary(result: "Result") -> Iterator[str]:
-    from seatswap.report.unlabelled import told
-
-    return lines(told(result), result.report)
+    show(result, as_json, lambda it: lines(told(it), it.report))
