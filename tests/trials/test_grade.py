@@ -10,6 +10,7 @@ from sklearn.metrics import roc_auc_score
 
 from seatswap import api
 from seatswap.core.errors import InputError
+from seatswap.logs import Reading
 from seatswap.simulate.activity import activity
 from seatswap.trials.answer_key import Key
 
@@ -155,3 +156,92 @@ def test_alerts_on_busy_days_grade_as_chance_over_many_lots():
         assert 0 < found.control_rate < 1
         excesses.append((found.excess_hit_rate, found.auc - 0.5))
     assert np.mean(excesses, axis=0) == pytest.approx([0, 0], abs=0.065)  # 3 standard errors
+
+
+def sentinel(user, time, level):
+    return {
+        "TimeGenerated [UTC]": "2031-01-01 00:00",
+        "AlertSeverity": level.title(),
+        "CompromisedEntity": f"{user.upper()}@corp.example",
+        "StartTime [UTC]": f"{time:%Y-%m-%d %H:%M:%S.%f}",
+        "EndTime [UTC]": None if level == "low" else f"{time + HOUR:%Y-%m-%d %H:%M}",
+    }
+
+
+def entra(user, time, level):
+    return {
+        "riskLevel": level,
+        "detectedDateTime": "2031-01-01T00:00:00Z",
+        "activityDateTime": time.isoformat(),
+        "userId": f"0a{user[::-1]}",
+        "userPrincipalName": f"{user}@corp.example",
+    }
+
+
+def elastic(user, time, level):
+    alert = {"original_time": time.isoformat(), "risk_score": {"high": 73, "low": 21}[level]}
+    return {"_score": 1, "@timestamp": "2031-01-01", "user": {"name": user}, "kibana": alert}
+
+
+def incidents(user, time, level):
+    return {
+        "Assigned to": "user0001@corp.example",
+        "Severity": {"high": "4 - Very High", "low": "1 - Warning"}[level],
+        "Impacted assets": f"Accounts: guest@other.example, CORP\\{user}",
+        "First activity": time.isoformat(),
+        "Last activity": time.isoformat(),
+    }
+
+
+def mailed(user, time, level):
+    return {"Raised": time.isoformat(), "About": f"A Name <{user}@corp.example>", "Urgency": level}
+
+
+@pytest.mark.parametrize("shape", [sentinel, entra, elastic, incidents, mailed])
+def test_exports_need_no_options(trial, key, shape):
+    rows = [
+        shape(it.user, it.start, level)
+        for role, level in (("victim", "high"), ("control", "low"))
+        for it in key.of(role)
+    ]
+    Path("export.json").write_text(json.dumps(rows))
+    found = graded("export.json", trial)
+    assert (found.hit_rate, found.control_rate, found.auc) == (1, 1, 1)
+
+
+def test_a_row_counts_for_each_account_that_it_names(trial, key):
+    everyone = [f"{it.user}@corp.example" for it in key.of("victim")]
+    span = {"start": [key.start], "end": [key.end]}
+    for cell in ("; ".join(everyone), everyone):
+        assert graded(pl.DataFrame({"entities": [cell], **span}), trial).hit_rate == 1
+
+
+def test_two_columns_of_different_accounts_are_a_doubt(trial, key):
+    frame = alerts(key.stretches).select("time", src="user", dest=pl.col("user").reverse())
+    with pytest.raises(InputError, match="'src', 'dest' could each be"):
+        graded(frame, trial)
+    assert graded(frame, trial, reading=Reading(user="src")).hit_rate == 1
+
+
+def test_a_column_that_says_utc_is_not_in_the_log_s_zone(trial, key):
+    zoned = json.loads(trial.key.read_text()) | {"timezone": "Asia/Tokyo"}
+    Path("key.json").write_text(json.dumps(zoned))
+    frame = alerts(key.of("victim"), lambda it: it.start.replace(tzinfo=None))
+    found = api.grade({"utc": frame.rename({"time": "Time (UTC)"}), "local": frame}, "key.json")
+    assert [it.hit_rate for it in found.products] == [1, 0]
+
+
+def test_the_direction_of_a_numbered_severity_is_not_guessed(trial, key):
+    assert graded(alerts(key.stretches, severity=1), trial).auc is None
+
+
+def test_the_command_says_what_it_read_and_takes_a_severity(cli, trial, key):
+    parts = [alerts(key.of("victim"), severity="High"), alerts(key.of("control"), severity="Low")]
+    pl.concat(parts).write_csv("a.csv")
+    command = ["grade", "a.csv", "--key", trial.key.parent, "--threshold"]
+    told = cli(*command, "high").out
+    assert "40 of 40 victims and 0 controls" in told
+    assert "accounts from 'user', times from 'time', scores from 'severity'" in told
+    assert "a number or a severity" in cli(*command, "hihg").err
+    with pytest.raises(InputError, match="no export"):
+        api.grade([], trial.key)

@@ -13,7 +13,7 @@ from seatswap.core.files import AnyPath, write_text
 from seatswap.core.pseudonyms import Pseudonyms
 from seatswap.core.settings import SEED
 from seatswap.logs import Logs, Reading
-from seatswap.trials.answer_key import Key
+from seatswap.trials.answer_key import NAME, Key
 from seatswap.windows.rules import duration
 
 if TYPE_CHECKING:
@@ -64,7 +64,7 @@ def swap(
     from seatswap.windows.split import split as cut
 
     reading, folder = reading or Reading(), Path(out) / "log"
-    key_path, target = Path(key or Path(out) / "key.json"), _target(shift_to)
+    key_path, target = Path(key or Path(out) / NAME), _target(shift_to)
     if key_path.resolve().is_relative_to(folder.resolve()):
         raise InputError(f"The product must not get the key. Put --key outside {folder}.")
     if split and "," in split:
@@ -146,7 +146,7 @@ def grade(
     *,
     reading: Reading | None = None,
     score: str | None = None,
-    threshold: float | None = None,
+    threshold: float | str | None = None,
     grace: str = "1d",
     out: AnyPath | None = None,
     names: bool = False,
@@ -155,15 +155,16 @@ def grade(
 
     `alerts` is a path or a frame, a list of them, or a mapping from each product's name to one.
     Of `reading`, the user, time, timezone, date order, encoding and aliases apply.
+    `threshold` is a number, or a severity such as "high".
     """
     from seatswap.trials import grading
     from seatswap.trials.alerts import Export, read_alerts
 
-    if threshold != threshold:
-        raise InputError("--threshold must be a number.")
+    if not (products := _products(alerts)):
+        raise InputError("There is no export to grade. Name at least one.")
     answers, export = Key.load(key), Export(reading or Reading(), score, threshold)
     late = timedelta(microseconds=0 if grace.strip() == "0" else duration(grace))
-    exports = {name: read_alerts(it, answers, export) for name, it in _products(alerts).items()}
+    exports = {name: read_alerts(it, answers, export) for name, it in products.items()}
     result = grading.grade(exports, answers, late)
     if not names:
         alias = Pseudonyms.load()

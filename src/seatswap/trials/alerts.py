@@ -1,21 +1,52 @@
 """A product's export of alerts or scores, under the names of the answer key."""
 
+import math
+import re
 from dataclasses import dataclass
 from datetime import timedelta
 
 import polars as pl
 
-from seatswap.core.errors import InputError, listed
-from seatswap.logs import Reading, columns, identities
+from seatswap.core.errors import InputError
+from seatswap.logs import Reading, columns
 from seatswap.panel.labels import Coding, decode
 from seatswap.tables import Table, TableLike, read_table
+from seatswap.tables.cells import find
+from seatswap.trials.alert_accounts import accounts
 from seatswap.trials.answer_key import Key
 
 SCORES = ("score", "risk_score", "anomaly_score", "threat_score", "risk")
-ALERTS = ("alert", "alerted", "is_alert", "flagged", "is_anomaly")
-ENTITIES = ("entity", "entity_name", "risk_object", "compromised_entity")
-SPANS = [("start", "end"), ("start_time", "end_time"), ("first_seen", "last_seen")]
-SEVERITIES = {"info": 0, "informational": 0, "low": 1, "medium": 2, "high": 3, "critical": 4}
+SEVERITIES = ("severity", "alert_severity", "risk_level", "urgency", "priority")
+FLAGS = ("alert", "alerted", "is_alert", "flagged", "is_anomaly")
+SPANS = [
+    (start + suffix, end + suffix)
+    for start, end in (
+        ("first_activity", "last_activity"),
+        ("first_event", "last_event"),
+        ("start", "end"),
+        ("first_seen", "last_seen"),
+    )
+    for suffix in ("_time", "_date_time", "")
+]
+# The activity's own time, which products export beside that of their processing.
+ACTIVITY = ("activity_date_time", "activity_time", "original_time", "event_time")
+UTC = r"(?i)[\s_]*[\[(]?utc[\])]?$"
+LEVELS = {
+    word: level
+    for level, words in enumerate(
+        [
+            ("none", "info", "informational", "very low"),
+            ("low", "minor", "warning"),
+            ("medium", "moderate"),
+            ("high", "major"),
+            ("critical", "very high", "severe"),
+        ]
+    )
+    for word in words
+}
+RATED = [word for word in LEVELS if word != "none"]  # `None` is also a missing number
+UNRATED = ("unknown", "hidden", "n a")
+EVERY_ROW = "every row"
 
 
 @dataclass(frozen=True)
@@ -24,7 +55,7 @@ class Export:
 
     reading: Reading
     score: str | None = None
-    threshold: float | None = None
+    threshold: float | str | None = None
 
 
 @dataclass(frozen=True, eq=False)
@@ -36,109 +67,132 @@ class Alerts:
 
 def read_alerts(source: TableLike, key: Key, export: Export) -> Alerts:
     table = read_table(source, encoding=export.reading.encoding)
-    names = _names(table, export.reading.user)
-    rows = _spans(table, export.reading, key).with_columns(user=_users(names, key, export.reading))
-    score = table.column(export.score) if export.score else table.find(*SCORES)
-    if score:
-        rows = rows.with_columns(score=_scores(table, score))
+    user, named = accounts(table, key, export.reading)
+    times = _time_columns(table, export.reading.time)
+    rows = _spans(table, times, export.reading, key)
+    read = f"accounts from {user!r}, times from {' to '.join(map(repr, times))}"
+    if score := table.column(export.score) if export.score else _score_column(table):
+        rows, read = (
+            rows.with_columns(score=_scores(table, score)),
+            f"{read}, scores from {score!r}",
+        )
     if export.threshold is not None:
         if not score:
             raise InputError(f"{table.name} has no scores for --threshold. Name them with --score.")
-        alert, rule = rows["score"] >= export.threshold, f"{score} is {export.threshold:g} or more"
-    elif flag := table.find(*ALERTS):
+        alert = rows["score"] >= _threshold(export.threshold)
+        rule = f"{score!r} is {export.threshold} or more"
+    elif flag := table.find(*FLAGS):
         alert, rule = _flags(table, flag)
     else:
-        alert, rule = pl.repeat(True, rows.height, eager=True), "every row"
-    rows, notes = rows.with_columns(alert=alert.fill_null(False)), []
-    strangers = names.filter(rows["user"].is_null())
-    shown = listed(strangers.drop_nulls().unique().sort(), 3) or "no names"
-    if len(strangers) == rows.height:
-        raise InputError(
-            f"{table.name} names none of the log's accounts: it has {shown}, and the log "
-            f"{listed(key.accounts, 3)}. Choose the column with --user, or give --aliases."
+        alert, rule = pl.repeat(True, rows.height, eager=True), EVERY_ROW
+    notes = [f"{read}." if rule == EVERY_ROW else f"{read}; a row is an alert if {rule}."]
+    if nameless := rows.height - named["row"].n_unique():
+        notes.append(
+            f"{nameless:,} of {rows.height:,} rows name no account of the log, and are left out. "
+            "If they should, give --aliases."
         )
-    if len(strangers):
-        notes.append(f"{len(strangers):,} rows name no account of the log, and are left out.")
-    current = rows.filter(
-        pl.col("end") >= key.start, pl.col("start") <= key.end + timedelta(days=7)
-    )
-    if current.is_empty():
+    rows = rows.with_columns(alert=alert.fill_null(False))[named["row"]].with_columns(named["user"])
+    later = rows.filter(pl.col("end") >= key.start)
+    if not (later["start"] <= key.end + timedelta(days=7)).any():
+        first, last = rows.select(pl.min("start"), pl.max("end")).row(0)
         raise InputError(
-            f"{table.name} runs from {rows['start'].min()!s} to {rows['end'].max()!s}, but the "
-            f"swapped part of the log from {key.start} to {key.end}. Export the events' own times "
-            "rather than when they were processed, and name that column with --time."
+            f"{table.name}: {times[0]!r} runs from {first:%Y-%m-%d} to "
+            f"{last:%Y-%m-%d}, but the swapped part of the log from "
+            f"{key.start:%Y-%m-%d} to {key.end:%Y-%m-%d}. Export the events' own times rather "
+            "than when they were processed, and name that column with --time."
         )
-    return Alerts(rows.filter(pl.col("end") >= key.start).drop_nulls("user"), rule, notes)
+    return Alerts(later, rule, notes)
 
 
-def _names(table: Table, given: str | None) -> pl.Series:
+def _find(table: Table, *names: str) -> str | None:
+    """A column by one of these names, also as `properties.severity` or `StartTime [UTC]`."""
+    short = {re.sub(UTC, "", name.rpartition(".")[2]): name for name in reversed(table.columns)}
+    return table.find(*names) or short.get(find(short, *names) or "")
+
+
+def _time_columns(table: Table, given: str | None) -> list[str]:
+    """The column of each row's time, or those of its start and end. `DATE+TIME` is two in one."""
     if given:
-        return table.text(given)
-    return table.text(table.find("user", *ENTITIES) or columns.user_column(table.frame, table.name))
+        return [given]
+    for pair in SPANS:
+        if (start := _find(table, pair[0])) and (end := _find(table, pair[1])):
+            return [start, end]
+    if activity := _find(table, *ACTIVITY):
+        return [activity]
+    if found := columns.time_columns(table.frame.head(2000), table.name):
+        return ["+".join(found)]
+    raise InputError(f"{table.name} has no time column. Name it with --time.")
 
 
-def _users(names: pl.Series, key: Key, reading: Reading) -> pl.Series:
-    """Products respell names. A name that differs in case, domain or path counts if it fits one
-    account alone."""
-    spelt = names.drop_nulls().unique().to_frame("account")
-    accounts = spelt.with_columns(name="account", source=pl.lit(""), typed=False)
-    accounts = accounts.with_columns(pl.lit("unknown").alias("class"))
-    found = identities.identify(accounts, Reading(aliases=reading.aliases or key.aliases))[0]
-    user, known = pl.col("user"), pl.DataFrame({"user": key.accounts})
-    bare = user.str.to_lowercase().str.replace(r"^.*[\\/]", "").str.replace("@.*", "")
-    guesses = []
-    for form in (user, user.str.to_lowercase(), bare):
-        alone = known.with_columns(form=form).unique("form", keep="none")
-        guesses.append(form.replace_strict(alone["form"], alone["user"], default=None))
-    found = found.with_columns(pl.coalesce(guesses).cast(pl.String).alias("user"))
-    return names.replace_strict(
-        found["account"], found["user"], default=None, return_dtype=pl.String
-    )
-
-
-def _spans(table: Table, reading: Reading, key: Key) -> pl.DataFrame:
+def _spans(table: Table, names: list[str], reading: Reading, key: Key) -> pl.DataFrame:
     """When each row's activity began and ended. A date alone stands for its whole day."""
-    zone = reading.timezone or key.timezone
+    zone = "UTC" if re.search(UTC, names[0]) else reading.timezone or key.timezone
 
-    def times(*parts: str) -> pl.Series:
-        joined = columns.joined(table.frame, [*map(table.column, parts)]).alias("+".join(parts))
+    def times(name: str, otherwise: pl.Series | None = None) -> pl.Series:
+        parts = [name] if table.find(name) else name.split("+", 1)
+        joined = columns.joined(table.frame, [*map(table.column, parts)]).alias(name)
         one = Table(joined.to_frame(), table.lines, table.source)
-        found = one.times(joined.name, zone, reading.date_order)
-        one.refuse(found.is_null(), joined.name, "is no time. Fill it in, or remove the row.")
+        found = one.times(name, zone, reading.date_order)
+        found = found if otherwise is None else found.fill_null(otherwise)
+        one.refuse(found.is_null(), name, "is no time. Fill it in, or remove the row.")
         return found
 
-    span = next((pair for pair in SPANS if all(map(table.find, pair))), None)
-    if span and not reading.time:
-        start, end = map(times, span)
-        table.refuse(end < start, table.column(span[1]), "is before the start. Correct it.")
-    elif reading.time:
-        start = end = times(
-            *[reading.time] if table.find(reading.time) else reading.time.split("+", 1)
-        )
-    elif found := columns.time_columns(table.frame.head(2000), table.name):
-        start = end = times(*found)
-    else:
-        raise InputError(f"{table.name} has no time column. Name it with --time.")
+    start = end = times(names[0])
+    if len(names) == 2:
+        end = times(names[1], otherwise=start)  # an open incident has no end
+        table.refuse(end < start, names[1], "is before the start. Correct it.")
     local = end.dt.convert_time_zone(zone or "UTC")
     if (start == end).all() and (local == local.dt.truncate("1d")).all():
         end = end + (timedelta(days=1) - timedelta(microseconds=1))
     return pl.DataFrame({"start": start, "end": end})
 
 
+def _words(values: pl.Series) -> pl.Series:
+    """The letters alone, so that `3 - Medium` and `VERY_HIGH` are known."""
+    return values.str.to_lowercase().str.replace_all("[^a-z]+", " ").str.strip_chars()
+
+
+def _are_levels(values: pl.Series) -> bool:
+    words = _words(values)
+    return words.is_in(RATED).any() and words.is_in([*LEVELS, *UNRATED]).all()
+
+
+def _score_column(table: Table) -> str | None:
+    """A severity serves only in words: as a number, 1 is the worst in some products."""
+    found = filter(None, (_find(table, name) for name in SCORES))
+    scores = (name for name in found if name != "_score")  # how well Elasticsearch's query fits
+    severities = filter(None, (_find(table, name) for name in SEVERITIES))
+    return next((name for name in scores if table.text(name).count()), None) or next(
+        (name for name in severities if _are_levels(table.text(name))), None
+    )
+
+
 def _scores(table: Table, column: str) -> pl.Series:
-    words = table.text(column).str.to_lowercase()
-    if words.is_in([*SEVERITIES]).all():
-        scores = words.replace_strict(SEVERITIES, default=None, return_dtype=pl.Float64)
-    else:
-        scores = table.numbers(column).clip(-1e15, 1e15)
+    words = _words(table.text(column))
+    if words.is_in(RATED).any():
+        problem = "is no severity. Use numbers, or words like low, medium and high."
+        table.refuse(~words.is_in([*LEVELS, *UNRATED]), column, problem)
+        return words.replace_strict(LEVELS, default=None, return_dtype=pl.Float64)
+    scores = table.numbers(column).clip(-1e15, 1e15)
     if not scores.count():
         raise InputError(f"{table.name}: column {column!r} is empty. Name another with --score.")
     return scores
 
 
+def _threshold(given: float | str) -> float:
+    try:
+        value = float(LEVELS.get(str(given).lower(), given))
+    except ValueError:
+        value = math.nan
+    if math.isnan(value):
+        raise InputError(f"--threshold must be a number or a severity such as high, not {given!r}.")
+    return value
+
+
 def _flags(table: Table, column: str) -> tuple[pl.Series, str]:
     """A column named `alert` holds yes and no, or the alert's title."""
     if not table.text(column).str.contains(r"(?i)^(true|false|yes|no|[yntf01])(\.0)?$").any():
-        return table.text(column).is_not_null(), f"{column} is filled in"
+        titled = table.text(column).is_not_null()
+        return titled, EVERY_ROW if titled.all() else f"{column!r} is filled in"
     _, values = decode(table, [column], Coding(positive=["yes"], negative=["no"]))
-    return pl.Series(values[:, 0] == 1), f"{column} is true"
+    return pl.Series(values[:, 0] == 1), f"{column!r} is true"

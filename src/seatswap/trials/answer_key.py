@@ -11,6 +11,7 @@ from seatswap.core.errors import InputError
 from seatswap.core.files import AnyPath
 
 VERSION = 1
+NAME = "key.json"
 
 
 class Stretch(msgspec.Struct, frozen=True):
@@ -44,7 +45,10 @@ class Key(msgspec.Struct, frozen=True, kw_only=True):
 
     @classmethod
     def load(cls, path: AnyPath) -> Self:
+        """From its file, or from the folder that `swap` wrote."""
         remedy = "Name the key.json that `seatswap swap` wrote."
+        if Path(path).is_dir():
+            path = Path(path) / NAME
         if not Path(path).is_file():
             raise InputError(f"There is no file at {path}. {remedy}")
         text = Path(path).read_text(encoding="utf-8-sig", errors="replace")

@@ -17,7 +17,7 @@ from seatswap.measures.curve import Curve
 from seatswap.measures.intervals import Interval, wilson
 from seatswap.measures.study import Cases, ModelFigures, Settings
 from seatswap.measures.yes_no import yes_no_study
-from seatswap.trials.alerts import Alerts
+from seatswap.trials.alerts import EVERY_ROW, Alerts
 from seatswap.trials.answer_key import Key
 
 FEW = 20  # victims
@@ -185,8 +185,8 @@ def _notes(products: list[Product], exports: Mapping[str, Alerts], sets: int) ->
     for it in products:
         yield from (f"{it.name}: {note}" for note in exports[it.name].notes)
         if it.auc is None:
-            yield f"{it.name} has no scores, so it has one operating point and no AUC."
-        elif it.alert_rule == "every row":
+            yield f"{it.name} has no scores, so no AUC. If a column holds them, add --score."
+        elif it.alert_rule == EVERY_ROW:
             yield f"{it.name}: every row counts as an alert. If only some are, add --threshold."
     if sets < FEW:
         yield f"With so few victims ({sets}), only a large difference from chance can show."

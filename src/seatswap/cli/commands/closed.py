@@ -103,13 +103,13 @@ def grade(
     key: Annotated[Path, typer.Option(metavar="FILE", help="The answer key that `swap` wrote.")],
     user: Annotated[str | None, typer.Option(metavar="COL", help="The account's column.")] = None,
     time: Annotated[
-        str | None, typer.Option(metavar="COL", help="The time's column. [default: start to end]")
+        str | None, typer.Option(metavar="COL", help="The column of the activity's time.")
     ] = None,
     score: Annotated[
         str | None, typer.Option(metavar="COL", help="Scores or severities; higher is worse.")
     ] = None,
     threshold: Annotated[
-        float | None, typer.Option(help="Rows that score this or more are alerts.")
+        str | None, typer.Option(metavar="N|high", help="Rows that score this or more are alerts.")
     ] = None,
     grace: Annotated[
         str, typer.Option(metavar="1d", help="How long after a stretch an alert still counts.")
