@@ -56,7 +56,8 @@ def pooled(batches: Iterable[pl.DataFrame], rows: int = SMALL) -> Iterator[pl.Da
     held: list[pl.DataFrame] = []
     count = size = 0
     for batch in batches:
-        if held and any(held[0].schema.get(n, dtype) != dtype for n, dtype in batch.schema.items()):
+        known = held[0].schema if held else pl.Schema()
+        if any(known.get(name, dtype) != dtype for name, dtype in batch.schema.items()):
             yield pl.concat(held, how="diagonal_relaxed")
             held, count, size = [], 0, 0
         held.append(batch)

@@ -60,13 +60,13 @@ def gather(plan: Plan, key: str, files: Files, *, places: bool = False) -> Itera
         if len(accounts) > 64:
             accounts = [pl.concat(accounts).unique()]
         if WALL in events:
-            clocks = events.select(WALL, ZONED)
+            clocks = pl.DataFrame([events.drop_in_place(WALL), events.drop_in_place(ZONED)])
             seen.is_zoned &= clocks[ZONED].all()
             time, before = _in_utc(clocks, before, plan.reading.timezone)
-            events = events.drop(WALL, ZONED).insert_column(1, time.alias("time"))
+            events.insert_column(1, time.alias("time"))
             seen.span += [time.min(), time.max()] if len(time) else []  # type: ignore[list-item]
         spent = [] if places else [NAME, LINE] if ID in events else [NAME, LINE, FILE]
-        events = events.drop(CLASS, TYPED, *spent, strict=False)
+        events = pl.DataFrame([c for c in events if c.name not in (CLASS, TYPED, *spent)])
         seen.count += events.height
         if not seen.columns or seen.columns[-1].schema != events.schema:
             seen.columns.append(events.clear())

@@ -118,7 +118,7 @@ class PlainReader:
     ) -> pl.DataFrame:
         rows = _with(flatten(rows), [layout.user, *layout.time])
         values = {"user": as_text(rows[layout.user])}
-        for column in rows.drop(*HIDDEN, layout.user, *layout.time, strict=False):
+        for column in (c for c in rows if c.name not in (*HIDDEN, layout.user, *layout.time)):
             name = self.spellings.setdefault(fold(field_name(column.name)), field_name(column.name))
             name = field_name(column.name) if name in values else name
             if secrets.is_secret(name):
@@ -145,7 +145,7 @@ class PlainReader:
             draft = draft.hstack(
                 rows.select(pl.when(BAD).then(pl.lit(MALFORMED, category(SKIP))).alias(SKIP))
             )
-        return draft.hstack(rows.select(FILE, LINE))
+        return draft.hstack([rows[FILE], rows[LINE]])
 
 
 def _with(rows: pl.DataFrame, names: list[str]) -> pl.DataFrame:

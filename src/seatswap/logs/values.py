@@ -63,9 +63,10 @@ def cleaned(fields: pl.DataFrame) -> list[pl.Series]:
     olds = each(lambda column: column if column.dtype == pl.String else distinct(column), columns)
     news = each(lambda old: secrets.scrub(trimmed(old)), olds)
     numeric = [at for at, new in enumerate(news) if _is_spelt_number(new)]
-    usual = numbers.decimal_mark(news[at] for at in numeric)
-    for at in numeric:
-        mark = numbers.decimal_mark([news[at]]) or usual or "."
+    marks = each(lambda at: numbers.decimal_mark([news[at]]), numeric)
+    usual = None if all(marks) else numbers.decimal_mark(news[at] for at in numeric)
+    for at, own in zip(numeric, marks, strict=True):
+        mark = own or usual or "."
         if mark == "," or news[at].str.contains("[^-+0-9.]").any():
             news[at] = numbers.respell(news[at], mark)
     return [

@@ -24,13 +24,15 @@ class Ranks:
         self.marks, counts = np.unique(marks, return_counts=True)
         self.below = np.append(0, np.cumsum(counts))
         self.top = 2 * len(marks)
-        # A search per score is slow. Instead a fine grid holds the rank of each cell, and only
-        # scores that share a cell with a mark are searched for.
+        # A search per score is slow. Instead a fine grid holds the rank of each cell, or if the
+        # cell has marks, the complement of the first one's position.
         self._cells = min(32 * len(self.marks), 1 << 22) + 1024
         width = max(self.marks[-1] - self.marks[0], 1e-300 * self._cells)
         self._scale = (self._cells - 4) / width
-        marked = np.bincount(self._cell(self.marks), counts, self._cells).astype(np.int32)
-        self._table = np.where(marked > 0, -1, 2 * np.cumsum(marked)).astype(np.int32)
+        marked = np.bincount(self._cell(self.marks), minlength=self._cells)
+        before = np.cumsum(marked) - marked
+        self._table = np.where(marked > 0, ~before, 2 * self.below.take(before)).astype(np.int32)
+        self._ends = np.append(self.marks, np.inf)
 
     def _cell(self, scores: Floats) -> Ints:
         with np.errstate(over="ignore"):
@@ -42,10 +44,12 @@ class Ranks:
     def __call__(self, scores: Floats) -> Ints:
         rank = self._table.take(self._cell(scores)).astype(np.int64)
         near = np.flatnonzero(rank < 0)
-        close = scores.take(near)
-        at = np.searchsorted(self.marks, close)
-        equal = self.marks.take(at, mode="clip") == close
-        rank.put(near, self.below[at] + self.below[at + equal])
+        close, at = scores.take(near), ~rank.take(near)
+        at += close > self._ends.take(at)
+        crowded = np.flatnonzero(close > self._ends.take(at))
+        at[crowded] = np.searchsorted(self.marks, close.take(crowded))
+        equal = self._ends.take(at) == close
+        rank.put(near, self.below.take(at) + self.below.take(at + equal, mode="clip"))
         return rank
 
 
@@ -113,26 +117,27 @@ class OwnPairs:
     def add(self, sums: PairSums, baselines: Ints, raw: Floats, authors: Ints, spans: Ints) -> None:
         """Count a tile of swapped pairs, a row for each baseline. `authors[i]` wrote the
         windows `spans[i]` to `spans[i + 1]`; a baseline's own may be among them, at -inf."""
-        pooled, beaten = np.empty((2, len(baselines), len(authors)))
+        beaten, by_window = np.empty((len(baselines), len(authors))), np.zeros(spans[-1], np.int64)
         step = max(CHUNK // raw.shape[1], 1)
         for rows in map(slice, range(0, len(raw), step), range(step, len(raw) + step, step)):
             rank = self.ranks(raw[rows])
             sums.at_rank += np.bincount(rank.ravel(), minlength=len(sums.at_rank))
-            pooled[rows] = np.add.reduceat(rank, spans[:-1], axis=1)
+            sums.rank_sum[baselines[rows]] += rank.sum(axis=1)
+            by_window += rank.sum(axis=0)
             among = self._among(baselines[rows], rank)
             beaten[rows] = np.add.reduceat(among, spans[:-1], axis=1, dtype=np.int64)
 
-        sizes = np.diff(spans) * (authors != baselines[:, None])
-        sums.at_rank[0] -= raw.size - sizes.sum()
-        sums.rank_sum[authors] += pooled.sum(axis=0)
-        sums.rank_sum[baselines] += pooled.sum(axis=1)
-        twice = 2 * np.diff(self.spans)[baselines, None]
-        parts = beaten / (twice * self.judged[baselines, None].clip(1))
-        sums.user_auc[baselines] += parts.sum(axis=1)
-        sums.as_intruder[authors] += parts.sum(axis=0)
-        told = np.where(sizes < FEW_WINDOWS, np.inf, beaten / (twice * sizes.clip(1)))
-        sums.double[baselines] = authors[told.argmin(axis=1)]
-        sums.double_auc[baselines] = told.min(axis=1)
+        sizes, twice = np.diff(spans), 2 * np.diff(self.spans)[baselines]
+        sums.at_rank[0] -= sizes[np.isin(authors, baselines)].sum()
+        sums.rank_sum[authors] += np.add.reduceat(by_window, spans[:-1])
+        weights = 1 / (twice * self.judged[baselines].clip(1))
+        sums.user_auc[baselines] += weights * beaten.sum(axis=1)
+        sums.as_intruder[authors] += weights @ beaten
+        if len(told := np.flatnonzero(sizes >= FEW_WINDOWS)):
+            auc = beaten.take(told, axis=1) / np.outer(twice, sizes[told])
+            auc[baselines[:, None] == authors[told]] = np.inf
+            sums.double[baselines] = authors[told][auc.argmin(axis=1)]
+            sums.double_auc[baselines] = auc.min(axis=1)
 
     def _among(self, baselines: Ints, rank: Ints) -> Ints:
         """Ranks among all own scores, as ranks among those of each row's baseline."""

@@ -13,6 +13,8 @@ ADDRESS = r"^\d+(?:\.\d+){3}$"
 
 
 def _unspaced(text: pl.Series) -> pl.Series:
+    if not text.str.contains(r"[^-+0-9.,]").any():
+        return text
     text = text.str.normalize("NFKC").str.replace("\u2212", "-", literal=True)
     joined = text.str.replace_all(r"[^-+\d.,]", "")
     return joined.zip_with(text.str.contains(SPACED).fill_null(False), text)

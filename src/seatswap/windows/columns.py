@@ -107,6 +107,9 @@ def mixed(keys: Keys) -> Keys:
 
 def as_number(series: pl.Series) -> pl.Series:
     """The numbers in a column, and null for anything else."""
+    if isinstance(series.dtype, pl.Categorical):
+        codes, texts = factorised(series)
+        return as_number(texts).gather(codes)
     if not series.dtype.is_numeric():
         series = series.cast(pl.String).str.strip_chars()
     return series.cast(pl.Float64, strict=False)

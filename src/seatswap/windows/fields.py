@@ -87,7 +87,7 @@ def survey(log: Log, kinds: Mapping[str, str] | None = None) -> Survey:
 
     def examine(samples: list[pl.DataFrame]) -> Survey:
         found = Survey(volume=not named or "volume" in named)
-        for source, part in _by_source(pl.concat(samples)):
+        for source, part in _by_source(pl.concat(samples).sort("time", maintain_order=True)):
             prefix = f"{source}:" if source else ""
             names = [name for name in wanted if not source or part[name].count()]
             unknowns = [name for name in names if named or name not in declared]
@@ -138,7 +138,7 @@ def _sizes(events: pl.DataFrame) -> Counter[str | None]:
 def _examine(
     name: str, events: pl.DataFrame, kind: Kind | None, origin: bool
 ) -> tuple[list[Field], str | None]:
-    """The fields that a column gives, and why it should be left out, if it should."""
+    """The fields that a column gives, and any reason to leave it out. Events go by time."""
     words = re.sub(r"[\W_]+", " ", re.sub(r"(?<=[a-z])(?=[A-Z])", " ", name)).lower().strip()
     seen = events.drop_nulls("value")
     distinct = seen["value"].unique()
@@ -154,6 +154,8 @@ def _examine(
     # An "address" may be an e-mail's and a "location" a file's.
     elsewhere = account or _mostly(text.str.contains(r"@|^(\w:|\w+:/|~)?[/\\]"), 0.3)
     origin = origin or len(made) > 1 or (_sounds(ORIGIN, words) and not elsewhere)
+    if kind is Kind.NUMERIC:
+        events = events.with_columns(as_number(events["value"]))
     recurs, names_person = _foresight(seen) if kind is Kind.CATEGORICAL else (1.0, False)
     made = [replace(f, origin=origin, names_person=names_person and not f.derived) for f in made]
 
@@ -163,7 +165,7 @@ def _examine(
         return made, None
     if inferred and _mostly(text.str.contains(r"^\d{4}-\d\d-\d\d|^\d\d?[./]\d\d?[./]\d{4}\b")):
         return made, "it is a date, which never comes again"
-    if inferred and (recurs < 0.02 or (kind is Kind.NUMERIC and _counts_rows(seen))):
+    if inferred and (recurs < 0.02 or (kind is Kind.NUMERIC and _counts_rows(seen, len(distinct)))):
         return made, "it is a row or session id: its values do not come again"
     if _follows_the_account(events, kind, account):
         return made, "it describes the account, not the behaviour: an intruder would carry it too"
@@ -198,10 +200,8 @@ def _follows_the_account(events: pl.DataFrame, kind: Kind, named_so: bool) -> bo
     """Whether accounts differ in the column while each keeps its value, or only ever moves on
     from it, as with a renamed department or an account's age."""
     value, numeric = pl.col("value").drop_nulls(), kind is Kind.NUMERIC
-    codes = as_number(events["value"]) if numeric else events["value"].to_physical()
     accounts = (
-        events.with_columns(value=codes)
-        .sort("time", maintain_order=True)
+        events.with_columns(pl.col("value").to_physical())
         .group_by("user")
         .agg(
             n=value.len(),
@@ -240,11 +240,11 @@ def _foresight(events: pl.DataFrame) -> tuple[float, bool]:
     return float(recurs), len(right) > 1 and bool(right.mean() >= 0.75)
 
 
-def _counts_rows(events: pl.DataFrame) -> bool:
+def _counts_rows(events: pl.DataFrame, distinct: int) -> bool:
     """Whether numbers are whole, unrepeated, and either packed tight or rising with time."""
-    numbers = as_number(events["value"]).fill_null(np.nan).to_numpy()
-    if len(numbers) < EVIDENCE or events["value"].n_unique() < 0.98 * len(numbers):
+    if len(events) < EVIDENCE or distinct < 0.98 * len(events):
         return False
+    numbers = as_number(events["value"]).fill_null(np.nan).to_numpy()
     rank = np.argsort(np.argsort(numbers))
     rising = np.mean(np.diff(rank[np.argsort(events["time"].to_numpy())]) > 0) > 0.9
     by_user = events.with_columns(rank=rank).sort("user", "time")["rank"].to_numpy()
