@@ -9,7 +9,7 @@ import pytest
 
 from seatswap import api
 from seatswap.core.errors import InputError
-from seatswap.logs import read_log
+from seatswap.logs import Reading, read_log
 from seatswap.simulate.activity import activity
 from seatswap.trials.answer_key import Key
 
@@ -112,10 +112,36 @@ def test_a_key_is_neither_lost_nor_put_in_the_log():
         swap(out="other", key="other/log/key.json")
 
 
+def test_a_repeat_does_not_replace_a_folder_of_other_files():
+    swap(key="key.json")
+    Path("other/log").mkdir(parents=True)
+    Path("other/log/mine.txt").write_text("mine")
+    with pytest.raises(InputError, match="in the way"):
+        swap(out="other", key="key.json")
+    assert Path("other/log/mine.txt").read_text() == "mine"
+
+
+@pytest.mark.parametrize(
+    "spelling", ["%Y-%m-%dT%H:%M:%S%.3fZ", "%Y-%m-%d %H:%M:%S", "%d.%m.%Y %H:%M:%S", "%s"]
+)
+def test_csv_is_rewritten_as_json_is(spelling):
+    """Plain CSV has a quicker way of its own. The shift leads into summer time."""
+    log = LOG.with_columns(pl.col("time").dt.strftime(spelling), note=pl.lit('a;"b"\nc'))
+    log.write_csv("log.csv.txt", separator=";", line_terminator="\r\n")
+    log.write_ndjson("log.jsonl")
+    options = {"shift_to": "2030-06-01", "reading": Reading(timezone="Europe/Berlin")}
+    table = api.swap("log.csv.txt", "table", **options).later / "log.csv.txt"
+    lines = api.swap("log.jsonl", "lines", **options).later / "log.jsonl"
+    expected = pl.read_ndjson(lines).cast(pl.String)
+    assert pl.read_csv(table, separator=";", infer_schema=False).equals(expected)
+    assert table.read_bytes().count(b"\r\n") == expected.height + 1
+
+
 @pytest.mark.parametrize(
     ("options", "message"),
     [
-        ({"min_history": 99}, "--min-history"),
+        ({"min_history": 99}, "needs three accounts"),
+        ({"stretches": 0}, "1 or more"),
         ({"stretch": "90d"}, "Shorten --stretch"),
         ({"split": "60%,80%"}, "cuts the log once"),
         ({"shift_to": "soon"}, "Cannot shift"),

@@ -13,12 +13,14 @@ from seatswap.core.files import AnyPath, write_text
 from seatswap.core.pseudonyms import Pseudonyms
 from seatswap.core.settings import SEED
 from seatswap.logs import Logs, Reading
+from seatswap.trials import swapping
 from seatswap.trials.answer_key import NAME, Key
+from seatswap.trials.replay import PARTS, Replay
 from seatswap.windows.rules import duration
+from seatswap.windows.split import split as cut
 
 if TYPE_CHECKING:
     from seatswap.trials.grading import Grades
-    from seatswap.trials.replay import Replay
 
 
 @dataclass(frozen=True)
@@ -59,16 +61,14 @@ def swap(
     A victim and a donor exchange their events, unless `keep_working` leaves the victim's own in
     place. `stretches` caps the number of victims. The key goes to `out/key.json` by default.
     """
-    from seatswap.trials import swapping
-    from seatswap.trials.replay import PARTS, Replay
-    from seatswap.windows.split import split as cut
-
     reading, folder = reading or Reading(), Path(out) / "log"
     key_path, target = Path(key or Path(out) / NAME), _target(shift_to)
     if key_path.resolve().is_relative_to(folder.resolve()):
         raise InputError(f"The product must not get the key. Put --key outside {folder}.")
     if split and "," in split:
         raise InputError(f"`swap` cuts the log once, not at {split!r}. Give --split one time.")
+    if stretches is not None and stretches < 1:
+        raise InputError(f"--stretches must be 1 or more, not {stretches}.")
     length, idle = duration(stretch) if stretch else None, duration(gap)
     replay = Replay.of(logs, reading, plain)
     log = replay.log
@@ -89,10 +89,7 @@ def swap(
         stretches=swapping.stretches(inside, shift),
         accounts=sorted(log.people["user"]),
     )
-    # A replay takes days, and is worthless without its key.
-    is_repeat = key_path.is_file() and key_path.read_bytes() == answers.text().encode()
-    if taken := [path for path in (key_path, folder) if path.exists() and not is_repeat]:
-        raise InputError(f"{taken[0]} is in the way. Choose another --out or --key, or remove it.")
+    _keep_earlier(answers, key_path, folder)
     Path(out).mkdir(parents=True, exist_ok=True)
     with tempfile.TemporaryDirectory(dir=out, prefix=".seatswap-") as scratch:
         (draft := Path(scratch, "log")).mkdir(mode=0o700)
@@ -116,6 +113,18 @@ def swap(
     )
 
 
+def _keep_earlier(answers: Key, path: Path, folder: Path) -> None:
+    """A replay takes days, and is worthless without its key. Only the same trial may be redone."""
+    is_repeat = path.is_file() and path.read_bytes() == answers.text().encode()
+    if path.exists() and not is_repeat:
+        raise InputError(
+            f"{path} is in the way, and an earlier trial cannot be graded without its key. "
+            "Choose another --out or --key."
+        )
+    if folder.exists() and not (is_repeat and {it.name for it in folder.iterdir()} <= {*PARTS}):
+        raise InputError(f"{folder} is in the way. Choose another --out, or remove it.")
+
+
 def _target(given: str | datetime | None) -> datetime | None:
     if given is None:
         return None
@@ -128,7 +137,7 @@ def _target(given: str | datetime | None) -> datetime | None:
     return moment.replace(tzinfo=moment.tzinfo or UTC)
 
 
-def _notes(replay: "Replay") -> Iterator[str]:
+def _notes(replay: Replay) -> Iterator[str]:
     log = replay.log
     yield from replay.notes
     if naming := [field.name for field in replay.fields.fields if field.names_person]:

@@ -4,10 +4,27 @@ import re
 from datetime import datetime, timedelta
 from typing import Any
 
+import polars as pl
+
 DATE = r"(?P<a>\d{1,4})(?P<mark>[-/.])(?P<b>\d\d?)(?P=mark)(?P<c>\d{1,4})"
 CLOCK = (
     r"(?:\D{1,2}(?P<H>\d\d?):(?P<M>\d\d)(?::(?P<S>\d\d)(?:[.,](?P<f>\d+))?)?\s?(?P<half>[AP]M)?)?"
 )
+ISO = (
+    r"^(?P<date>\d{4}-\d\d-\d\d)(?P<mark>[T ])(?P<clock>\d\d:\d\d)"
+    r"(?P<seconds>:\d\d(?:[.,]\d+)?|)(?P<offset> ?(?:Z|UTC|[-+][\d:]+)|)$"
+)
+
+
+def all_moved(values: pl.Series, by: pl.Series, wall: pl.Series) -> pl.Series:
+    """`moved` for a whole column of text. Null unless it is ISO 8601 and moves by whole minutes."""
+    parts = values.str.extract_groups(ISO).struct.unnest().with_columns(by=by, wall=wall)
+    shift = pl.when(pl.col("offset") == "").then("wall").otherwise("by")
+    old = (pl.col("date") + pl.col("clock")).str.to_datetime("%Y-%m-%d%H:%M", strict=False)
+    parts = parts.with_columns(new=old + shift)
+    new = pl.col("new")
+    spelt = pl.concat_str(new.dt.date(), "mark", new.dt.strftime("%H:%M"), "seconds", "offset")
+    return parts.select(pl.when(new == new.dt.truncate("1m")).then(spelt).alias(values.name))[:, 0]
 
 
 def moved(value: Any, by: timedelta, wall: timedelta, order: str | None) -> Any:

@@ -1,8 +1,10 @@
 """Events written back in their source's own format, under another account or at another time."""
 
+import gzip
+import io
 import os
 import re
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from datetime import datetime
 from functools import lru_cache
@@ -13,15 +15,16 @@ from zoneinfo import ZoneInfo
 import polars as pl
 
 from seatswap.core.errors import InputError
-from seatswap.core.files import AnyPath
+from seatswap.core.files import AnyPath, atomic_file
 from seatswap.logs import paths, plain, records
 from seatswap.logs.drafts import FILE, ID, NAME
 from seatswap.logs.read import Logs, open_all, read
 from seatswap.logs.reading import Reading
 from seatswap.logs.records import Record
-from seatswap.logs.respelling import moved
+from seatswap.logs.respelling import all_moved, moved
 from seatswap.logs.vendor import VendorReader
 from seatswap.tables.cells import LINE
+from seatswap.tables.sources import Source
 
 
 @dataclass(frozen=True)
@@ -33,6 +36,10 @@ class Anatomy:
     time: list[str]
     is_utc: bool = False
     order: str | None = None
+
+    @property
+    def is_plain(self) -> bool:
+        return not self.words
 
 
 class Original:
@@ -86,21 +93,46 @@ class Original:
         that share a record stay together.
         """
         work = self._with_donors(events)
-        places = pl.concat(
-            [work.select(FILE, LINE), work.select(pl.col(f"{c}'").alias(c) for c in (FILE, LINE))]
-        )
-        loaded = {
-            at: records.load(self._files[at], {*lines})
-            for at, lines in places.group_by(FILE).agg(LINE).rows()
-        }
         # Where each file is one user's, the file's name would give a moved record away.
         owners = self._events.group_by(FILE).agg(pl.col("user").n_unique())["user"]
         parts = work.partition_by(f"{FILE}'" if owners.max() == 1 else FILE, as_dict=True)
         targets, written = self._targets(Path(folder)), []
         for (at,), part in sorted(parts.items()):
-            rows = (self._record(row, loaded, attributes) for row in part.iter_rows(named=True))
-            written.append(records.save(self._files[at], rows, targets[at]))
+            source = self._files[at]
+            if source.kind == "csv" and self._anatomies[at].is_plain:
+                written.append(_save_csv(source, self._table(at, part, attributes), targets[at]))
+            else:
+                written.append(records.save(source, self._records(part, attributes), targets[at]))
         return written
+
+    def _table(self, at: int, work: pl.DataFrame, attributes: Sequence[str]) -> pl.DataFrame:
+        """A plain CSV file's new rows. Nearly all keep their account, and go a column at a time."""
+        source, time = self._files[at], self._anatomies[at].time
+        names, stays = source.dialect.names, work.filter(pl.col("user") == pl.col("was"))
+        table = pl.concat(source.batches_or_empty())
+        rows = table.select(names)[table[LINE].search_sorted(stays[LINE])]
+        is_done = stays["to"] == stays["time"]
+        if len(time) == 1 and time[0] in names and not is_done.all():
+            zone = self.log.reading.timezone or "UTC"
+            new, old = stays["to"], stays["time"]
+            wall = _wall(new, zone) - _wall(old, zone)
+            rows = rows.with_columns(all_moved(rows[time[0]], new - old, wall))
+            is_done = rows[time[0]].is_not_null()
+        given = [key for key in work.columns if key.startswith("=")]
+        rows = rows.with_columns(stays[key].cast(pl.String).alias(_cell(key)) for key in given)
+        done = stays["index"].filter(is_done)
+        rest = work.filter(~pl.col("index").is_in(done.implode()))
+        rebuilt = pl.DataFrame(
+            [*self._records(rest, attributes)], dict.fromkeys(names, pl.String), strict=False
+        )
+        order = pl.concat([done, rest["index"]]).arg_sort()
+        return pl.concat([rows.filter(is_done), rebuilt])[order]
+
+    def _records(self, work: pl.DataFrame, attributes: Sequence[str]) -> Iterator[Record]:
+        donors = work.select(pl.col(f"{name}'").alias(name) for name in (FILE, LINE))
+        places = pl.concat([work.select(FILE, LINE), donors]).group_by(FILE).agg(LINE)
+        loaded = {at: records.load(self._files[at], {*lines}) for at, lines in places.rows()}
+        return (self._record(row, loaded, attributes) for row in work.iter_rows(named=True))
 
     def _with_donors(self, events: pl.DataFrame) -> pl.DataFrame:
         """Each event as it was, as it should be (`user`, `to`, `=field`), and its donor (`'`)."""
@@ -156,7 +188,7 @@ class Original:
         self, row: dict[str, Any], loaded: dict[int, dict[int, Record]], attributes: Sequence[str]
     ) -> Record:
         anatomy, record = self._anatomies[row[FILE]], loaded[row[FILE]][row[LINE]]
-        cells = {key[1:].removesuffix("_field"): v for key, v in row.items() if key[0] == "="}
+        cells = {_cell(key): v for key, v in row.items() if key[0] == "="}
         if (row["user"], row["to"]) == (row["was"], row["time"]):
             return record | cells
         record = records.unquoted(record)
@@ -164,7 +196,7 @@ class Original:
             donor = records.unquoted(loaded[row[f"{FILE}'"]][row[f"{LINE}'"]])
             pairs = [("was", "user"), *((word, f"{word}'") for word in anatomy.words)]
             replacing = _replacing(
-                tuple((row[a], row[b]) for a, b in pairs), whole=bool(anatomy.words)
+                tuple((row[a], row[b]) for a, b in pairs), whole=not anatomy.is_plain
             )
             record = records.changed(record, replacing)
             for path in [*anatomy.identity, *(a.removesuffix("_field") for a in attributes)]:
@@ -190,7 +222,7 @@ class Original:
             for h, k in paths.holders(record, paths.steps(p))
         }
         holders = [(h, k) for h, k in cells.values() if h[k] and not isinstance(h[k], dict)]
-        if len(anatomy.time) == 2 and not anatomy.words:  # a date and a time of day
+        if len(anatomy.time) == 2 and anatomy.is_plain:  # a date and a time of day
             both = moved(" ".join(str(h[k]) for h, k in holders), new - old, wall, order)
             spelt = both.split(" ", 1) if both else [None, None]
         else:
@@ -203,6 +235,31 @@ class Original:
                 )
             holder[key] = value
         return record
+
+
+def _cell(column: str) -> str:
+    """The file's column for `=field`."""
+    return column[1:].removesuffix("_field")
+
+
+def _wall(times: pl.Series, zone: str) -> pl.Series:
+    return times.dt.convert_time_zone(zone).dt.replace_time_zone(None)
+
+
+def _save_csv(source: Source, rows: pl.DataFrame, path: Path) -> Path:
+    """With the source's header, separator and line ends. Every row is quoted by the same rule."""
+    header = pl.DataFrame([source.dialect.header], rows.schema, orient="row")
+    text = io.BytesIO()
+    pl.concat([header, rows]).select(pl.all().replace("", None)).write_csv(
+        text,
+        include_header=False,
+        separator=source.dialect.separator,
+        line_terminator="\r\n" if "\r\n" in source.head else "\n",
+    )
+    with atomic_file(path) as draft:
+        data = text.getbuffer()
+        draft.write_bytes(gzip.compress(data, mtime=0) if path.suffix.lower() == ".gz" else data)
+    return path
 
 
 @lru_cache(1000)

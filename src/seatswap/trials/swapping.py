@@ -59,6 +59,12 @@ def swapped(log: Log, cuts: Cuts) -> pl.DataFrame:
             "Shorten --stretch, or move --split."
         )
     rng, people = np.random.default_rng(cuts.seed), _eligible(log, events, split, cuts)
+    if people.height < len(ROLES):
+        raise InputError(
+            f"A swap needs three accounts with {cuts.min_history} active days before the split, "
+            f"and this log has {people.height}. Give a longer log, lower --min-history or move "
+            "--split."
+        )
     slots = max(min(room // length, people.height // SLOT_USERS), 1)
     spare = max(room - length - DAY, 0)  # the last day is left for late alerts
     tried = split + (spare * (np.arange(slots) + rng.random((TRIES, slots))) / slots).astype(

@@ -1,5 +1,6 @@
 """`swap` and `grade`."""
 
+import shlex
 from collections.abc import Iterator
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
@@ -80,9 +81,11 @@ def swap(
 
 
 def _swapped(result: "Swapped") -> Iterator[str]:
+    from seatswap.report.wording import counted
+
     yield (
         f"Moved {result.moved_events:,} of {result.events:,} events into the accounts of "
-        f"{result.stretches:,} victims, each with a control."
+        f"{counted(result.stretches, 'victim')}, each with a control."
     )
     if result.shifted_days:
         yield f"Shifted by {result.shifted_days:,} days, to end on {result.last:%Y-%m-%d}."
@@ -91,7 +94,8 @@ def _swapped(result: "Swapped") -> Iterator[str]:
     yield from result.notes
     yield f"1. Replay {result.history} into a test instance, and let it learn."
     yield f"2. Replay {result.later}, which starts on {result.split:%Y-%m-%d}."
-    yield f"3. Export its alerts, and run: seatswap grade ALERTS --key {result.key}"
+    key = shlex.quote(str(result.key))
+    yield f"3. Export its alerts, and run: seatswap grade ALERTS --key {key}"
     yield "Keep the key away from the product and whoever tunes it."
 
 
