@@ -74,3 +74,13 @@ def test_pages_draw_offline_and_text_stays_text(lacking):
             assert MARKUP in tab.inner_text(".headline")
             assert tab.locator("img").count() == 0
     assert not faults
+
+
+def test_a_reused_folder_holds_only_the_new_report():
+    _, panel = study(True, out="out", names=True)
+    api.evaluate(pl.DataFrame({"truth": [0, 1] * 5, "tool": range(10)}), out="out")
+    assert {file.name for file in Path("out").glob("*.csv")} == {"models.csv", "comparisons.csv"}
+    api.panel(panel, out="out")
+    Path("out/models.csv").write_text("the user's own")
+    api.panel(panel, out="out")
+    assert {file.stem for file in Path("out").glob("*.csv")} == {"consensus", "raters", "models"}

@@ -4,6 +4,7 @@ from collections.abc import Iterator
 
 from seatswap.core.errors import listed
 from seatswap.measures.bootstrap import DRAWS
+from seatswap.measures.comparison import Comparison
 from seatswap.measures.confusion import Confusion
 from seatswap.measures.operating import FOLDS
 from seatswap.measures.study import ModelFigures
@@ -28,6 +29,10 @@ def _label(model: ModelFigures) -> str:
 
 def _bounded(holder: object, *names: str) -> list[str]:
     return [bounded(getattr(holder, n), getattr(holder, f"{n}_interval")) for n in names]
+
+
+def _verdict(comparison: Comparison) -> str:
+    return "too few cases" if comparison.verdict == "too few cases" else in_words(comparison)
 
 
 def _operating(study: Evaluation, models: list[ModelFigures]) -> Iterator[Section]:
@@ -129,7 +134,7 @@ def _sections(study: Evaluation) -> Iterator[Section]:
             "Cases needed",
         ],
         [
-            [c.a, c.b, in_words(c), c.difference, c.z, c.p, c.p_holm, c.cases_needed or "-"]
+            [c.a, c.b, _verdict(c), c.difference, c.z, c.p, c.p_holm, c.cases_needed or "-"]
             for c in study.comparisons
         ],
         "Paired tests, corrected for their number. Cases needed would find a gap of the size seen "

@@ -18,8 +18,15 @@ from seatswap.tables import write_table
 
 Mask = Callable[[str], str]
 
-TABLES = ("models.csv", "comparisons.csv", "consensus.csv", "raters.csv")
-NAMES = ("report.html", "report.md", "result.json", *TABLES)
+# Each table, and a key that result.json has whenever that table was written with it.
+TABLES = {
+    "models.csv": "bootstrap_draws",
+    "comparisons.csv": "bootstrap_draws",
+    "consensus.csv": "krippendorff_alpha",
+    "raters.csv": "krippendorff_alpha",
+}
+PAGES = ("report.html", "report.md", "result.json")
+NAMES = (*PAGES, *TABLES)
 
 
 def _cells(record: dict[str, Any], prefix: str = "") -> Iterable[tuple[str, Any]]:
@@ -69,6 +76,15 @@ def masked_evaluation(study: Evaluation, mask: Mask) -> Evaluation:
     )
 
 
+def remove_report(folder: Path) -> None:
+    """Remove an earlier run's files, which may show names. Namesakes of the user's stay."""
+    result = folder / "result.json"
+    earlier = result.read_text("utf-8", "replace") if result.is_file() else ""
+    if tables := [name for name, key in TABLES.items() if f'"{key}":' in earlier]:
+        for name in (*tables, *PAGES):
+            (folder / name).unlink(missing_ok=True)
+
+
 def _write(
     folder: Path,
     result: object,
@@ -78,6 +94,7 @@ def _write(
 ) -> Path:
     from seatswap.report import page
 
+    remove_report(folder)
     write_text(folder / "result.json", to_json(result))
     for name, frame in tables.items():
         write_table(frame, folder / name)
@@ -102,7 +119,6 @@ def write_evaluation(study: Evaluation, folder: Path, mask: Mask) -> Path:
     from seatswap.report.study.plots import of_evaluation
 
     study = masked_evaluation(study, mask)
-    # Written even if empty, so that an earlier run's pairs do not stay in the folder.
     pairs = pl.DataFrame(
         plain(study.comparisons),
         [field.name for field in fields(Comparison)],
