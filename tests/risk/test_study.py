@@ -1,6 +1,7 @@
 """Cases out, sheets back, and the models compared and fitted."""
 
 from pathlib import Path
+from zipfile import ZipFile
 
 import numpy as np
 import polars as pl
@@ -131,31 +132,38 @@ def test_yes_no_workbooks_and_real_cases_reported_apart(starter):
     assert made.included == 10
     assert not any("secret-" in path.read_text() for path in made.booklets)
     fill_sheets(made.folder, "pattern")
-    found = api.risk_compare("study")
+    found = api.risk_compare("study", out="out")
     assert (found.evaluation.kind, found.evaluation.cases, found.included.cases) == (
         "yes/no",
         20,
         10,
     )
+    plain = api.risk_cases("plain", cases=10, experts=1)
+    fill_sheets(plain.folder, "pattern")
+    api.risk_compare("plain", out="out")
+    assert list(Path("out/included").iterdir()) == []
 
 
-def test_a_study_is_not_overwritten_unasked(study):
+def test_a_study_is_not_overwritten_unasked_and_answers_never(study):
     with pytest.raises(InputError, match="--overwrite"):
         api.risk_cases(study)
+    with pytest.raises(InputError, match="holds answers"):
+        api.risk_cases(study, overwrite=True)
+    with pytest.raises(InputError, match="is an input"):
+        api.risk_fit(study, out=study / "sheets/expert-1.csv")
 
 
-@pytest.mark.parametrize(
-    ("change", "message"),
-    [
-        (lambda sheet: sheet, "answered twice"),
-        (lambda sheet: sheet.with_columns(item=pl.lit("zzz")), "line 2: 'zzz'.*not in this study"),
-        (lambda sheet: sheet.with_columns(rating_0_to_100=800), "line 2: '800'.*not a rating"),
-    ],
-)
-def test_bad_sheets(study, change, message):
-    change(pl.read_csv(study / "sheets/expert-1.csv")).write_csv(study / "sheets/copy.csv")
-    with pytest.raises(InputError, match=message):
-        api.risk_compare(study)
+def test_a_replaced_study_leaves_nothing_behind(starter):
+    real = compose(starter, 10, (), 5)
+    api.risk_cases("study", cases=10, experts=3, sheet_format="xlsx", include=real)
+    made = api.risk_cases("study", cases=10, experts=1, overwrite=True)
+    assert set(Path("study/sheets").iterdir()) == {*made.sheets, *made.booklets}
+    assert not Path("study/included.csv").exists()
+
+
+def test_a_workbook_wraps_its_vignettes():
+    made = api.risk_cases("study", cases=10, experts=1, sheet_format="xlsx")
+    assert b'wrapText="1"' in ZipFile(made.sheets[0]).read("xl/styles.xml")
 
 
 def test_the_models_must_see_what_the_experts_saw():

@@ -1,12 +1,13 @@
 """The whole insider-risk study, on a simulated organisation and simulated raters."""
 
+import shutil
 from dataclasses import dataclass
 from pathlib import Path
 
 from seatswap import tables
 from seatswap.api.risk import RiskScores, risk_score
 from seatswap.api.risk_studies import RiskComparison, RiskFit, risk_cases, risk_compare, risk_fit
-from seatswap.api.simulation import Simulation, simulate
+from seatswap.api.simulation import Simulation
 from seatswap.core.files import AnyPath
 from seatswap.core.settings import SEED
 from seatswap.risk.catalogue import files
@@ -24,17 +25,15 @@ class RiskDemo:
 def risk_demo(
     out: AnyPath,
     *,
-    organisation: Simulation | None = None,
+    organisation: Simulation,
     detector_scores: "tables.TableLike | None" = None,
-    style: str = "pattern",
     seed: int = SEED,
-    names: bool = False,
 ) -> RiskDemo:
     """Compose cases, have them rated, compare the models, fit one, and score an organisation."""
     folder, study = Path(out), Path(out) / "study"
-    organisation = organisation or simulate(folder / "organisation", seed=seed)
+    shutil.rmtree(study / "sheets", ignore_errors=True)  # an earlier demo's simulated answers
     risk_cases(study, overwrite=True, seed=seed)
-    fill_sheets(study, style, seed)
+    fill_sheets(study, "pattern", seed)
     comparison = risk_compare(study, seed=seed, out=folder / "comparison")
     fit = risk_fit(study, seed=seed)
     origin = f"The raters are simulated. {fit.catalogue.provenance}"
@@ -44,7 +43,6 @@ def risk_demo(
         catalogue=files.save(fitted, folder / "fitted.yaml"),
         logs=organisation.activity,
         detector_scores=detector_scores,
-        names=names,
         out=folder / "scores.csv",
         report=folder / "scores.html",
     )

@@ -20,8 +20,9 @@ from seatswap.measures.arrays import known
 from seatswap.measures.correlation import pearson
 from seatswap.panel.evaluation import Evaluation
 from seatswap.panel.labels import Coding
-from seatswap.report.study.files import write_evaluation
-from seatswap.risk import sheets
+from seatswap.report.study.files import NAMES, remove_report, write_evaluation
+from seatswap.risk import study
+from seatswap.risk.answers import Expert
 from seatswap.risk.catalogue import files
 from seatswap.risk.catalogue.files import CatalogueLike
 from seatswap.risk.catalogue.schema import Catalogue
@@ -32,7 +33,7 @@ from seatswap.risk.moves import Move, moves, with_parameters
 from seatswap.risk.observations import read_observations
 from seatswap.risk.record import Record, as_date
 from seatswap.risk.returns import Returns, gather
-from seatswap.risk.study import Study, modelled_on
+from seatswap.risk.sheets import ASK, deal
 
 FEWEST_INCLUDED = 5  # below this their scores are listed, and no figure is computed
 
@@ -55,7 +56,7 @@ class RiskComparison:
 
     evaluation: Evaluation
     included: Evaluation | None
-    experts: list[sheets.Expert]
+    experts: list[Expert]
     set_aside: dict[str, int]
     scores: pl.DataFrame = field(repr=False, compare=False)
 
@@ -97,16 +98,14 @@ def risk_cases(
     """
     from seatswap.report.risk import write_booklet
 
-    study, read = Study(Path(out)), files.load(catalogue)
-    if ask not in sheets.ASK:
-        raise unknown("--ask", ask, sheets.ASK)
+    folder, read = Path(out), files.load(catalogue)
+    if ask not in ASK:
+        raise unknown("--ask", ask, ASK)
     if sheet_format not in ("csv", "xlsx"):
         raise unknown("--sheet-format", sheet_format, ["csv", "xlsx"])
-    if not overwrite and (taken := study.first_file()):
-        raise InputError(
-            f"{taken} exists, and sheets that are out with experts depend on their study's files. "
-            "Name another folder, or add --overwrite."
-        )
+    for name in study.FILES:
+        keep_inputs(folder / name, include)
+    study.refuse_taken(folder, overwrite)
     made = compose(read, cases, enable, seed).with_columns(person=pl.lit(None, pl.String))
     covered, notes = made.filter(status="present")["indicator"].n_unique(), []
     if covered < (counting := sum(read.allowed(enable))):
@@ -116,28 +115,24 @@ def risk_cases(
         record = Record.of(seen, read, as_of=as_date(as_of), enable=enable, own_dates=True)
         if len(record.people) > MOST_CASES:
             raise InputError(f"--include takes at most {MOST_CASES:,} people. Choose among them.")
-        made = pl.concat([made, modelled_on(record, read, cases + 1)])
+        made = pl.concat([made, study.modelled_on(record, read, cases + 1)])
         notes += record.notes()
         if bare := len(record.people) - len(np.unique(record.person)):
             notes.append(f"Included people left out, as no observation of theirs counts: {bare}.")
     # The codes follow the cases too, so that a sheet from another study is never taken for ours.
     own_seed = crc32(made.drop("person").write_csv().encode()) + seed
-    key = sheets.deal(made["case"].unique().sort(), experts, own_seed)
-    blanks = study.write(read, made, key, ask, sheet_format)
+    key = deal(made["case"].unique().sort(), experts, own_seed)
+    blanks = study.write_study(folder, read, made, key, ask, sheet_format)
     return RiskCases(
-        folder=study.folder,
+        folder=folder,
         cases=cases,
         included=made["case"].n_unique() - cases,
         indicators_covered=covered,
         indicators=counting,
-        sheets=[study.path(f"sheets/{name}.{sheet_format}") for name in blanks],
+        sheets=[folder / f"sheets/{name}.{sheet_format}" for name in blanks],
         booklets=[
             write_booklet(
-                study.path(f"sheets/{name}.html"),
-                name,
-                ask,
-                blanks[name],
-                blanks[f"{name}-ranking"],
+                folder / f"sheets/{name}.html", name, ask, blanks[name], blanks[f"{name}-ranking"]
             )
             for name in key["expert"].unique(maintain_order=True)
         ],
@@ -149,7 +144,7 @@ def risk_compare(
     cases: "tables.TableLike",
     *,
     judgments: "tables.TableLike | None" = None,
-    returned: Sequence[AnyPath] = (),
+    sheets: Sequence[AnyPath] = (),
     coding: Coding | None = None,
     catalogue: CatalogueLike = None,
     as_of: date | str | None = None,
@@ -161,11 +156,12 @@ def risk_compare(
 ) -> RiskComparison:
     """Hold every model, as the catalogue has it and fitted out of fold, to the experts.
 
-    `cases` is a study's folder, whose `returned` sheets are read, or a table of observations;
+    `cases` is a study's folder, whose `sheets` are read, or a table of observations;
     `judgments` is a panel's table, as `evaluate` reads it.
     """
-    keep_inputs(out and Path(out) / "scores.csv", cases, judgments)
-    got = gather(cases, judgments, returned, coding, catalogue, as_date(as_of), enable, reading)
+    got = gather(cases, judgments, sheets, coding, catalogue, as_date(as_of), enable, reading)
+    for name in (*NAMES, "scores.csv"):
+        keep_inputs(out and Path(out, name), *got.inputs)
     judged = got.judged
     real = judged.record.people.is_in(got.included).to_numpy()
     main, apart = judged.only(~real), judged.only(real)
@@ -177,7 +173,8 @@ def risk_compare(
         if real.any():
             scores[real] = apart.scores(model, main.fitted(model))
     table = pl.DataFrame({"case": judged.record.people, **columns})
-    mask = str if names else Pseudonyms.load()
+    # A study's cases and experts are numbered already, and name nobody.
+    mask = str if names or got.answers else Pseudonyms.load()
 
     def held(part: Judged, how: str, folder: str) -> Evaluation:
         rows = table.filter(pl.col("case").is_in(part.record.people.implode()))
@@ -186,22 +183,19 @@ def risk_compare(
         found = evaluate(
             rows, panel=part.panel(), id="case", level=level, skip_incomplete=True, seed=seed
         )
-        notes = [f"Models named `_fitted` {how}.", *_notes(got), *found.notes]
+        notes = [f"Models named _fitted {how}.", *_notes(got), *found.notes]
         found = replace(found, notes=list(dict.fromkeys(notes)))
-        # A study's cases and experts are numbered already, and name nobody.
-        shown = str if got.from_sheets else mask
-        return (
-            replace(found, report=write_evaluation(found, Path(out, folder), shown))
-            if out
-            else found
-        )
+        report = write_evaluation(found, Path(out, folder), mask) if out else None
+        return replace(found, report=report)
 
     evaluation = held(main, f"are scored out of fold, in {FOLDS} folds", "")
     enough = real.sum() >= FEWEST_INCLUDED and np.ptp(apart.target()) > 0
     included = held(apart, "learned from the composed cases alone", "included") if enough else None
     table = table.with_columns(consensus=judged.target(), included=real)
     if out:
-        ids = pl.Series([case if got.from_sheets else mask(case) for case in table["case"]])
+        if not included:
+            remove_report(Path(out, "included"))
+        ids = pl.Series(list(map(mask, table["case"])))
         tables.write_table(table.with_columns(case=ids), Path(out) / "scores.csv")
     return RiskComparison(evaluation, included, got.experts, judged.record.set_aside, table)
 
@@ -223,7 +217,7 @@ def risk_fit(
     *,
     model: str | None = None,
     judgments: "tables.TableLike | None" = None,
-    returned: Sequence[AnyPath] = (),
+    sheets: Sequence[AnyPath] = (),
     coding: Coding | None = None,
     catalogue: CatalogueLike = None,
     as_of: date | str | None = None,
@@ -236,9 +230,8 @@ def risk_fit(
 
     The new catalogue names that model as its own, and remembers the cases it learned from.
     """
-    own = Path(cases) / "catalogue.yaml" if isinstance(cases, str | Path) else None
-    keep_inputs(out, cases, judgments, catalogue, own)
-    got = gather(cases, judgments, returned, coding, catalogue, as_date(as_of), enable, reading)
+    got = gather(cases, judgments, sheets, coding, catalogue, as_date(as_of), enable, reading)
+    keep_inputs(out, *got.inputs)
     judged, start = got.judged, got.judged.catalogue
     judged.require_enough()
     chosen, target = model_named(model or start.model), judged.target()

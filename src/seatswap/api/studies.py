@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
+from typing import Any
 
 from seatswap.core.errors import InputError
 from seatswap.core.files import AnyPath, keep_inputs
@@ -11,9 +12,10 @@ from seatswap.core.settings import SEED
 from seatswap.measures.study import Settings
 from seatswap.panel.consensus import method_for
 from seatswap.panel.evaluation import Evaluation, against_column, against_panel
+from seatswap.panel.judgments import Judgments
 from seatswap.panel.labels import Coding
-from seatswap.panel.reading import read_panel
-from seatswap.panel.sheet import Sheet
+from seatswap.panel.reading import is_folder, read_panel
+from seatswap.panel.scored import Scored
 from seatswap.panel.summary import PanelStudy, others_consensus, study_panel
 from seatswap.report.study import files
 from seatswap.report.study.findings import findings
@@ -36,6 +38,21 @@ def _check_outputs(out: AnyPath | None, export: AnyPath | None, *inputs: object)
         table_suffix(export)
     for target in (export, *(Path(out) / name for name in files.NAMES if out is not None)):
         keep_inputs(target, *inputs)
+
+
+def _judgments(
+    source: TableLike, coding: Coding, id: str | None, id_required: bool, **layout: Any
+) -> Judgments:
+    """From a panel's own table, or from the sheets in a study's folder."""
+    if not is_folder(source):
+        table = read_table(source)
+        key = id if id_required else id and table.find(id)
+        return read_panel(table, id=key, coding=coding, **layout)
+    from seatswap.risk.study import Study
+
+    answers = Study.open(source).answers(ranks=coding.ranks)
+    read = read_panel(answers.panel, coding=coding)
+    return replace(read, source=str(source), notes=tuple(answers.notes))
 
 
 def evaluate(
@@ -86,20 +103,17 @@ def evaluate(
         raise InputError("Give either --truth or --panel, not both.")
     _check_outputs(out, export, scores, panel)
     table = read_table(scores)
-    sheet = Sheet.open(table, id, group, panel is not None, skip_incomplete)
+    scored = Scored.open(table, id, group, panel is not None, skip_incomplete)
     if panel is None:
         if not (column := table.column(truth) if truth else table.find(*TRUTH_COLUMNS)):
             raise InputError(f"{table.name}: name the truth's column with --truth, or a --panel.")
-        models = sheet.scores(_texts(score), _texts(lower), column)
-        result = against_column(sheet, models, column, coding, settings, _texts(accept))
+        models = scored.scores(_texts(score), _texts(lower), column)
+        result = against_column(scored, models, column, coding, settings, _texts(accept))
     else:
-        sheets = read_table(panel)
-        key = sheet.id and sheets.find(sheet.id)
-        judgments = read_panel(
-            sheets, id=key, rater=rater, judgment=judgment, columns=_texts(columns), coding=coding
-        )
-        models = sheet.scores(_texts(score), _texts(lower), None)
-        result = against_panel(sheet, models, judgments, consensus, settings, _texts(accept))
+        layout = {"rater": rater, "judgment": judgment, "columns": _texts(columns)}
+        judgments = _judgments(panel, coding, scored.id, id_required=False, **layout)
+        models = scored.scores(_texts(score), _texts(lower), None)
+        result = against_panel(scored, models, judgments, consensus, settings, _texts(accept))
     result = replace(result, findings=findings(result))
     if export is not None:
         write_table(files.flat(result.models), export)
@@ -126,20 +140,19 @@ def panel(
     export: AnyPath | None = None,
     names: bool = False,
 ) -> PanelStudy:
-    """The agreement and consensus of raters, from a long or wide table. Empty cells are gaps.
+    """The agreement and consensus of raters, from a long or wide table or a study's folder.
 
     Nothing is written without `out` (the report's folder) or `export` (each case's consensus,
     under its real id).
     """
     coding = Coding(level, _texts(positive), _texts(negative), _texts(order), ranks)
     _check_outputs(out, export, judgments)
-    read = read_panel(
-        judgments, id=id, rater=rater, judgment=judgment, columns=_texts(columns), coding=coding
-    )
+    layout = {"rater": rater, "judgment": judgment, "columns": _texts(columns)}
+    read = _judgments(judgments, coding, id, id_required=True, **layout)
     if len(read.raters) < 2:
         raise InputError(
-            f"{read.source} has one rater, and agreement needs two. Give each rater a column, or "
-            "use the columns case, rater and judgment."
+            f"{read.source} has one rater, and agreement needs two. Give each rater a column, use "
+            "the columns case, rater and judgment, or name a study's folder with two filled sheets."
         )
     method = method_for(read, consensus)
     result = study_panel(read, method, others_consensus(read, method))
@@ -148,5 +161,5 @@ def panel(
         write_table(result.table.sort("line"), export)
     if out is None:
         return result
-    mask = str if names else Pseudonyms.load()
+    mask = str if names or is_folder(judgments) else Pseudonyms.load()  # a study names nobody
     return replace(result, report=files.write_panel(result, Path(out), mask))

@@ -29,6 +29,10 @@ Column = Annotated[Texts, option("COL", "A rater's column in a wide panel. [defa
 Consensus = Annotated[str | None, option("NAME", "majority, dawid-skene, mean or mean-rank.")]
 
 
+def labels(order: str | None) -> list[str]:
+    return order.split(",") if order else []
+
+
 def lines(document: "Document", report: Path | None) -> Iterator[str]:
     yield from (document.subtitle, "", *document.findings)
     for section in document.sections:

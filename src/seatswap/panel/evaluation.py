@@ -18,7 +18,7 @@ from seatswap.panel.benchmark import SingleExpert, single_expert
 from seatswap.panel.consensus import consensus, method_for
 from seatswap.panel.judgments import Judgments
 from seatswap.panel.labels import Coding, Kind, Scale, decode
-from seatswap.panel.sheet import Sheet
+from seatswap.panel.scored import Scored
 from seatswap.panel.summary import PanelStudy, others_consensus, study_panel
 
 TIED = "no majority among the raters"
@@ -49,7 +49,7 @@ class Evaluation:
 
 
 def _evaluate(
-    sheet: Sheet, cases: Cases, scale: Scale, settings: Settings, accept: Sequence[str]
+    scored: Scored, cases: Cases, scale: Scale, settings: Settings, accept: Sequence[str]
 ) -> Evaluation:
     if scale.kind == "categories":
         raise InputError(
@@ -82,41 +82,41 @@ def _evaluate(
         overall(acceptance),
         settings,
         draws_for(len(cases.truth)),
-        sheet.left_out,
-        sheet.notes,
+        scored.left_out,
+        scored.notes,
         cases,
     )
 
 
 def against_column(
-    sheet: Sheet,
+    scored: Scored,
     scores: dict[str, Floats],
     column: str,
     coding: Coding,
     settings: Settings,
     accept: Sequence[str],
 ) -> Evaluation:
-    scale, values = decode(sheet.table, [column], coding)
-    sheet.notes += filter(None, [scale.note])
-    sheet.require(np.isnan(values[:, 0]), f"no truth in column {column!r}")
-    return _evaluate(sheet, sheet.cases(values[:, 0], scores)[0], scale, settings, accept)
+    scale, values = decode(scored.table, [column], coding)
+    scored.notes += filter(None, [scale.note])
+    scored.require(np.isnan(values[:, 0]), f"no truth in column {column!r}")
+    return _evaluate(scored, scored.cases(values[:, 0], scores)[0], scale, settings, accept)
 
 
 def against_panel(
-    sheet: Sheet,
+    scored: Scored,
     scores: dict[str, Floats],
     judgments: Judgments,
     method: str | None,
     settings: Settings,
     accept: Sequence[str],
 ) -> Evaluation:
-    place, method = sheet.join(judgments), method_for(judgments, method)
+    place, method = scored.join(judgments), method_for(judgments, method)
     truth = consensus(judgments, method)[place]
     # Disputed cases are the hard ones: dropping them unasked would flatter every model.
-    sheet.require(np.isnan(truth), TIED, "Have another rater settle them")
-    sheet.notes += judgments.notes
-    cases, rows = sheet.cases(truth, scores)
-    result = _evaluate(sheet, cases, judgments.scale, settings, accept)
+    scored.require(np.isnan(truth), TIED, "Have another rater settle them")
+    scored.notes += judgments.notes
+    cases, rows = scored.cases(truth, scores)
+    result = _evaluate(scored, cases, judgments.scale, settings, accept)
     if len(judgments.raters) < 2:
         return result
     others = others_consensus(judgments, method)
@@ -126,7 +126,7 @@ def against_panel(
     }
     # Where two raters' disputes were left out, each would match the other perfectly.
     measure = "f1" if result.kind == "yes/no" else result.measure
-    fair = TIED not in sheet.left_out
+    fair = TIED not in scored.left_out
     return replace(
         result,
         panel=study_panel(judgments, method, others),

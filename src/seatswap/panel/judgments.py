@@ -29,6 +29,7 @@ class Judgments:
     scale: Scale
     source: str
     has_ids: bool = True
+    in_file: bool = True
     notes: tuple[str, ...] = ()
 
     def only(self, kept: Bools) -> Self:

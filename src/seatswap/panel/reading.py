@@ -1,11 +1,15 @@
 """A panel's table, long or wide, to judgments."""
 
+import os
 from collections.abc import Sequence
+from pathlib import Path
+from typing import TypeGuard
 
 import numpy as np
 import polars as pl
 
 from seatswap.core.errors import InputError, listed
+from seatswap.core.files import AnyPath
 from seatswap.measures.arrays import Ints
 from seatswap.panel.judgments import Judgments
 from seatswap.panel.labels import RANK_COLUMNS, Coding, decode
@@ -18,6 +22,11 @@ JUDGMENT_COLUMNS = ("judgment", "judgement", "rating", *RANK_COLUMNS, "label", "
 REMARKS = ("comment", "comments", "note", "notes", "remark", "remarks", "vignette", "description")
 MOST_RATERS = 200
 MOST_CELLS = 20_000_000
+
+
+def is_folder(source: object) -> TypeGuard[AnyPath]:
+    """A folder in place of a table stands for a study, whose sheets hold the judgments."""
+    return isinstance(source, str | os.PathLike) and Path(source).is_dir()
 
 
 def numbered(table: Table, column: str) -> tuple[Ints, pl.Series]:
@@ -148,5 +157,6 @@ def read_panel(
         scale,
         table.name,
         has_ids=key is not None,
+        in_file=table.source.kind != "frame",
         notes=(*notes, *filter(None, [scale.note])),
     )

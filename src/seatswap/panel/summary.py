@@ -44,7 +44,7 @@ class RaterPair:
 @dataclass(frozen=True)
 class Dispute:
     case: str | None
-    line: int
+    line: int | None  # none if there is an id, and no file to look it up in
     disagreement: float
     judgments: str
 
@@ -154,7 +154,7 @@ def _disputed(judgments: Judgments, table: pl.DataFrame) -> list[Dispute]:
             labels = [names[int(v)] if names else f"{sign * v:g}" for v in values]
             given = [f"{x} (x{n})" if n > 1 else x for x, n in zip(labels, counts, strict=True)]
             name = judgments.cases[case] if judgments.has_ids else None
-            line = int(judgments.lines[case])
+            line = int(judgments.lines[case]) if judgments.in_file or not name else None
             disputes.append(Dispute(name, line, float(spread[case]), ", ".join(given[::-1])))
     return disputes
 

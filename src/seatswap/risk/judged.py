@@ -86,8 +86,9 @@ class Judged:
     def require_enough(self, advice: str = "") -> None:
         if (count := len(set(self.fingerprints()))) < FEWEST_CASES:
             raise InputError(
-                f"There are {count} different judged cases, and at least {FEWEST_CASES} are "
-                f"needed. {advice or 'Have more of them judged; 100 is a good number.'}"
+                f"It takes {FEWEST_CASES} judged cases that differ in their indicators. Judged: "
+                f"{len(self.place):,}. Different: {count}. "
+                f"{advice or 'Have more judged, with their indicators; 100 is a good number.'}"
             )
         if not np.ptp(self.target()):
             raise InputError("Every case has the same judgment. Add cases of lower or higher risk.")

@@ -1,18 +1,18 @@
-"""Cases as vignettes, a blank sheet for each expert, and the sheets when they come back.
+"""Cases as vignettes, and a blank sheet for each expert.
 
 A sheet names cases only by codes that differ from expert to expert and from showing to showing.
 The key, which the organiser keeps, says which case and expert each code stands for.
 """
 
-from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
+from collections.abc import Iterator
 from pathlib import Path
 
 import numpy as np
 import polars as pl
 
 from seatswap import tables
-from seatswap.core.errors import InputError, listed
+from seatswap.core.errors import InputError
+from seatswap.core.files import atomic_file
 from seatswap.risk.catalogue.schema import Catalogue
 
 ASK = {"rating": "rating_0_to_100", "yes-no": "concern_yes_or_no"}
@@ -20,21 +20,6 @@ RANK = "rank_1_is_most_concerning"
 SET_SIZE, SET_OVERLAP = 10, 3
 MOST_EXPERTS = 50
 LETTERS = np.array(list("bcdfghjkmnpqrstvwxz"))  # no word, date or number can be made of these
-SUFFIXES = (".csv", ".tsv", ".txt", ".xlsx")
-WORDS = {"yes": 1.0, "y": 1.0, "true": 1.0, "no": 0.0, "n": 0.0, "false": 0.0}
-
-
-@dataclass(frozen=True)
-class Expert:
-    """`repeat_gap` is the mean difference between two judgments of one case: in points, or for
-    yes/no the share of answers that changed.
-    """
-
-    name: str
-    answered: int
-    asked: int
-    repeats: int
-    repeat_gap: float | None
 
 
 def vignettes(cases: pl.DataFrame, catalogue: Catalogue) -> pl.DataFrame:
@@ -84,71 +69,19 @@ def blanks(key: pl.DataFrame, texts: pl.DataFrame, ask: str) -> Iterator[tuple[s
         yield f"{expert}-ranking", ranking
 
 
-def returned(
-    sources: Iterable[Path], key: pl.DataFrame, ranks: bool
-) -> tuple[pl.DataFrame, list[Expert]]:
-    """A panel's long table from the filled sheets, and each expert's consistency.
+def write_sheet(sheet: pl.DataFrame, path: Path) -> None:
+    """A workbook shows each vignette whole, which a plain table in one does not."""
+    if path.suffix != ".xlsx":
+        tables.write_table(sheet, path)
+        return
+    import xlsxwriter
 
-    It holds the rankings if `ranks` or if nothing else came back. Of a repeated case, the first
-    judgment counts.
-    """
-    files = [
-        file
-        for source in sources
-        for file in (sorted(source.iterdir()) if source.is_dir() else [source])
-        if file == source or (file.suffix.lower() in SUFFIXES and file.name[0] not in "~.")
-    ]
-    parts = [answers for file in files if len(answers := _answers(file, key))]
-    if not parts:
-        raise InputError(
-            f"No sheet in {listed(sources)} is filled in. Put the returned ones there."
-        )
-    given = pl.concat(parts)
-    if len(twice := given.filter(pl.col("item").is_duplicated()).sort("item", "file")):
-        raise InputError(
-            f"Item {twice['item'][0]!r} is answered twice, in {listed(twice['file'][:2])}. "
-            "Keep one copy of each expert's sheet."
-        )
-    key = key.join(given, on="item", how="left", maintain_order="left")
-    single, answered = pl.col("set").is_null(), pl.col("value").is_not_null()
-    ranks = ranks or key.filter(single, answered).is_empty()
-    key = key.filter(single != ranks)
-    done = key.filter(answered)
-    if done.is_empty():
-        raise InputError("No ranking sheet is filled in. Leave out --ranks.")
-    if done["yes_no"].n_unique() > 1:
-        mixed = done.unique("yes_no", keep="first", maintain_order=True)["file"]
-        raise InputError(f"{listed(mixed)} mix yes/no with ratings. Use one kind in every sheet.")
-    experts = [_expert(own) for own in key.partition_by("expert")]
-    first = done.unique(["expert", "case", "set"], keep="first", maintain_order=True)
-    answer = {"set": "set", "rank": "value"} if ranks else {"judgment": "value"}
-    return first.select("case", rater="expert", **answer), experts
-
-
-def _expert(own: pl.DataFrame) -> Expert:
-    value = pl.col("value")
-    pairs = own.group_by("case", "set").agg(gap=value.max() - value.min(), n=value.count())
-    gaps = pairs.filter(n=2)["gap"].sort().to_numpy()
-    gap = float(gaps.mean()) if len(gaps) else None
-    return Expert(own["expert"][0], own["value"].count(), len(own), len(gaps), gap)
-
-
-def _answers(file: Path, key: pl.DataFrame) -> pl.DataFrame:
-    table = tables.read_table(file)
-    column = table.column(*ASK.values(), RANK, "judgment", "rating", "rank")
-    item, cells = table.text("item").str.to_lowercase(), table.text(column).str.to_lowercase()
-    stranger = ~item.is_in(key["item"].implode()).fill_null(False)
-    table.refuse(stranger, table.column("item"), "is not in this study's key. Check the folder.")
-    yes_no = column == table.find(ASK["yes-no"]) or bool(cells.is_in(list(WORDS)).any())
-    if column == table.find(RANK, "rank"):
-        values = table.numbers(column)
-        wrong, problem = ~values.is_between(1, SET_SIZE), f"is not a rank of 1 to {SET_SIZE}."
-    elif yes_no:
-        values = cells.replace_strict(WORDS | {"1": 1.0, "0": 0.0}, default=None)
-        wrong, problem = values.is_null() & cells.is_not_null(), "is neither yes nor no."
-    else:
-        values = table.numbers(column)
-        wrong, problem = ~values.is_between(0, 100), "is not a rating of 0 to 100."
-    table.refuse(wrong, column, f"{problem} Correct it or leave it empty.")
-    answers = {"item": item, "value": values.cast(pl.Float64), "yes_no": yes_no, "file": str(file)}
-    return pl.DataFrame(answers).drop_nulls()
+    with atomic_file(path) as draft, xlsxwriter.Workbook(draft, {"in_memory": True}) as book:
+        page, wrapped = book.add_worksheet(), book.add_format({"text_wrap": True, "valign": "top"})
+        page.write_row(0, 0, sheet.columns, book.add_format({"bold": True}))
+        page.freeze_panes(1, 0)
+        for column, cells in enumerate(sheet.cast(pl.String)):
+            width = 100 if cells.name == "vignette" else len(cells.name) + 5
+            page.set_column(column, column, width, wrapped)
+            for row, cell in enumerate(cells.drop_nulls(), 1):
+                page.write_string(row, column, cell)  # never a formula

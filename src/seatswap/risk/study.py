@@ -1,22 +1,26 @@
 """A study's folder: the catalogue, the cases, the key and the experts' sheets."""
 
 import json
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Self
 
 import numpy as np
 import polars as pl
 
 from seatswap import tables
 from seatswap.core.errors import InputError
-from seatswap.core.files import write_text
+from seatswap.core.files import AnyPath, write_text
 from seatswap.risk import sheets
+from seatswap.risk.answers import Answers, read_answers, written_in
 from seatswap.risk.catalogue import files
 from seatswap.risk.catalogue.schema import Catalogue
 from seatswap.risk.record import Record
 
 VERSION = 1
+FILES = ("key.csv", "cases.csv", "catalogue.yaml", "vignettes.csv", "included.csv", "study.json")
 
 
 def modelled_on(record: Record, catalogue: Catalogue, first: int) -> pl.DataFrame:
@@ -35,59 +39,76 @@ def modelled_on(record: Record, catalogue: Catalogue, first: int) -> pl.DataFram
     ).unique().sort(pl.all())  # fmt: skip
 
 
+def refuse_taken(folder: Path, overwrite: bool) -> None:
+    """Answers are never written over: they took an expert's afternoon."""
+    if not (taken := [path for name in (*FILES, "sheets") if (path := folder / name).exists()]):
+        return
+    if not overwrite:
+        raise InputError(
+            f"{taken[0]} exists, and sheets that are out with experts depend on their study's "
+            "files. Name another folder, or add --overwrite."
+        )
+    if answered := written_in(folder / "sheets"):
+        raise InputError(
+            f"{answered[0]} holds answers, which a new study would make useless. "
+            f"Name another folder, or delete {folder / 'sheets'} first."
+        )
+
+
+def write_study(
+    folder: Path,
+    catalogue: Catalogue,
+    cases: pl.DataFrame,
+    key: pl.DataFrame,
+    ask: str,
+    suffix: str,
+) -> dict[str, pl.DataFrame]:
+    """`cases` has `person` for those modelled on real ones. Returns the blank sheets by name."""
+    (folder / "included.csv").unlink(missing_ok=True)
+    for earlier in folder.glob("sheets/*"):
+        if re.fullmatch(r"expert-\d+(-ranking)?\.(csv|xlsx|html)", earlier.name):
+            earlier.unlink()
+    texts = sheets.vignettes(cases, catalogue)
+    included = cases.select("case", "person").drop_nulls().unique().sort("case")
+    frames = {"cases.csv": cases.drop("person"), "vignettes.csv": texts, "key.csv": key}
+    frames |= {"included.csv": included} if len(included) else {}
+    for name, frame in frames.items():
+        tables.write_table(frame, folder / name)
+    blanks = dict(sheets.blanks(key, texts, ask))
+    for name, sheet in blanks.items():
+        sheets.write_sheet(sheet, folder / f"sheets/{name}.{suffix}")
+    files.save(catalogue, folder / "catalogue.yaml")
+    about = {"version": VERSION, "ask": ask, "included": included["case"].to_list()}
+    write_text(folder / "study.json", json.dumps(about, indent=2))
+    return blanks
+
+
 @dataclass(frozen=True)
 class Study:
     folder: Path
+    ask: str
+    included: list[str]  # the cases that are modelled on real ones
 
-    def path(self, name: str) -> Path:
-        return self.folder / name
-
-    def first_file(self) -> Path | None:
-        """A file that writing a study here would replace."""
-        names = (
-            "key.csv",
-            "cases.csv",
-            "catalogue.yaml",
-            "vignettes.csv",
-            "included.csv",
-            "sheets",
-        )
-        return next(filter(Path.exists, map(self.path, names)), None)
-
-    def write(
-        self, catalogue: Catalogue, cases: pl.DataFrame, key: pl.DataFrame, ask: str, suffix: str
-    ) -> dict[str, pl.DataFrame]:
-        """`cases` has `person` for those modelled on real ones. Returns the blank sheets."""
-        texts = sheets.vignettes(cases, catalogue)
-        blanks = dict(sheets.blanks(key, texts, ask))
-        included = cases.select("case", "person").drop_nulls().unique().sort("case")
-        frames = {"cases.csv": cases.drop("person"), "vignettes.csv": texts, "key.csv": key}
-        frames |= {f"sheets/{name}.{suffix}": sheet for name, sheet in blanks.items()}
-        frames |= {"included.csv": included} if len(included) else {}
-        for name, frame in frames.items():
-            tables.write_table(frame, self.path(name))
-        files.save(catalogue, self.path("catalogue.yaml"))
-        about = {"version": VERSION, "ask": ask, "included": included["case"].to_list()}
-        write_text(self.path("study.json"), json.dumps(about, indent=2))
-        return blanks
-
-    def included(self) -> list[str]:
-        """The cases that are modelled on real ones."""
-        path = self.path("study.json")
+    @classmethod
+    def open(cls, folder: AnyPath) -> Self:
+        path = Path(folder, "study.json")
         try:
             about = json.loads(path.read_bytes())
-            newer, cases = about["version"] > VERSION, list(map(str, about["included"]))
+            if about["version"] <= VERSION:
+                return cls(Path(folder), about["ask"], list(map(str, about["included"])))
         except (OSError, ValueError, LookupError, TypeError) as error:
+            above = path.parent.parent
+            hint = f", such as {above}" if (above / path.name).is_file() else ""
             raise InputError(
-                f"{path} is missing or damaged. Name a folder that `seatswap risk cases` wrote."
+                f"{path} is missing or damaged. "
+                f"Name a folder that `seatswap risk cases` wrote{hint}."
             ) from error
-        if newer:
-            raise InputError(f"{path} is from a newer seatswap. Upgrade to read it.")
-        return cases
+        raise InputError(f"{path} is from a newer seatswap. Upgrade to read it.")
 
-    def returned(
-        self, sources: Sequence[Path], ranks: bool
-    ) -> tuple[pl.DataFrame, list[sheets.Expert]]:
-        table = tables.read_table(self.path("key.csv"))
-        key = pl.DataFrame({name: table.text(name) for name in ("item", "expert", "case", "set")})
-        return sheets.returned(sources or [self.path("sheets")], key, ranks)
+    def key(self) -> pl.DataFrame:
+        table = tables.read_table(self.folder / "key.csv")
+        names = {name: table.text(name) for name in ("item", "expert", "case")}
+        return pl.DataFrame(names).with_columns(set=table.numbers("set").cast(pl.Int64))
+
+    def answers(self, sources: Sequence[AnyPath] = (), ranks: bool = False) -> Answers:
+        return read_answers(sources or [self.folder / "sheets"], self.key(), ranks)

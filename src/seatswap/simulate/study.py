@@ -6,9 +6,9 @@ import polars as pl
 
 from seatswap.core.settings import SEED
 from seatswap.risk.catalogue import files
-from seatswap.risk.sheets import ASK, RANK
+from seatswap.risk.sheets import ASK, RANK, write_sheet
 from seatswap.simulate.raters import Panel
-from seatswap.tables import read_table, write_table
+from seatswap.tables import read_table
 
 
 def fill_sheets(folder: Path, style: str, seed: int = SEED) -> None:
@@ -29,4 +29,4 @@ def fill_sheets(folder: Path, style: str, seed: int = SEED) -> None:
         rated = panel.rate(experts.index(shown["expert"][0]), shown["case"].to_list())
         column = sheet.columns[-1]
         answer = shown.with_columns(rating=pl.Series(rated)).select(answers[column].alias(column))
-        write_table(sheet.with_columns(answer), path)
+        write_sheet(sheet.with_columns(answer), path)

@@ -1,6 +1,5 @@
 """Rating studies. A rater's queries reach only that rater's own rows, and no score is stored."""
 
-import json
 from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import groupby
@@ -9,7 +8,7 @@ from pathlib import Path
 import polars as pl
 import sqlalchemy as sa
 
-from seatswap.core.errors import InputError, unknown
+from seatswap.core.errors import InputError, listed, unknown
 from seatswap.risk.study import Study
 from seatswap.store import audit
 from seatswap.store.database import Db, Row
@@ -43,21 +42,27 @@ class Added:
     raters: int
 
 
-def add(db: Db, actor: str, folder: Path, name: str | None = None) -> Added:
-    """Take in a folder that `risk cases` wrote. Its key gives each rater an order of their own."""
-    source, name = Study(folder), name or folder.resolve().name
-    source.included()  # refuses a folder that is no study, or a newer one
+def add(
+    db: Db, actor: str, folder: Path, name: str | None = None, experts: Sequence[str] = ()
+) -> Added:
+    """Take in a folder that `risk cases` wrote. Its key gives each rater an order of their own.
+
+    Only the places of `experts` are offered, if any are named: the others answer on sheets.
+    """
+    source, name = Study.open(folder), name or folder.resolve().name
     if exists(db, name):
         raise InputError(f"The store already has a study {name!r}. Give this one another --name.")
-    texts, dealt = (read_table(source.path(f"{file}.csv")) for file in ("vignettes", "key"))
+    key, texts = source.key(), read_table(folder / "vignettes.csv")
     vignettes = dict(zip(texts.text("case"), texts.text("vignette"), strict=True))
-    dealt.refuse(~dealt.text("case").is_in([*vignettes]), "case", "has no vignette. Restore it.")
-    key = pl.DataFrame({column: dealt.text(column) for column in ("item", "expert", "case")})
-    ask = json.loads(source.path("study.json").read_bytes())["ask"]
-    study = {"name": name, "ask": ask, "vignettes": vignettes}
+    if lost := set(key["case"]) - vignettes.keys():
+        raise InputError(f"{texts.name} lacks {listed(sorted(lost))}. Restore it.")
+    for expert in experts:
+        if expert not in key["expert"]:
+            raise unknown("expert", expert, key["expert"].unique(maintain_order=True))
+    key = key.filter(pl.col("expert").is_in(experts)) if experts else key
+    study = {"name": name, "ask": source.ask, "vignettes": vignettes}
     study_id = db.scalar(studies.insert().returning(studies.c.id), study)
-    rows = key.with_columns(set=dealt.numbers("set").cast(pl.Int64), study_id=study_id)
-    db.execute(judgments.insert(), rows.to_dicts())
+    db.execute(judgments.insert(), key.with_columns(study_id=study_id).to_dicts())
     audit.record(db, actor, "study", f"added {name}")
     return Added(name, len(vignettes), key["expert"].n_unique())
 

@@ -28,7 +28,9 @@ def summary(result: "Evaluation") -> Iterator[str]:
 def evaluate(
     file: Annotated[Path, typer.Argument(help="A table with a row for each case.")],
     truth: Annotated[str | None, option("COL", "Column of labels, ratings or ranks.")] = None,
-    panel: Annotated[Path | None, option("FILE", "Experts' judgments, as the truth.")] = None,
+    panel: Annotated[
+        Path | None, option("PATH", "Experts' judgments, or a study's folder.")
+    ] = None,
     score: Annotated[Texts, option("COL", "A model's scores. [default: all numbers]")] = None,
     lower: Annotated[Texts, option("COL", "Scores in which lower is more suspicious.")] = None,
     positive: studies.Positive = None,
@@ -76,7 +78,7 @@ def evaluate(
         lower=lower,
         positive=positive,
         negative=negative,
-        order=order.split(",") if order else None,
+        order=studies.labels(order),
         level=level,
         ranks=ranks,
         id=id,

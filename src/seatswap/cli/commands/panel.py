@@ -23,7 +23,7 @@ def summary(result: "PanelStudy") -> Iterator[str]:
 @app.command()
 def panel(
     file: Annotated[
-        Path, typer.Argument(help="Judgments: a column for each rater, or a row each.")
+        Path, typer.Argument(help="A table of judgments, wide or long, or a study's folder.")
     ],
     level: studies.Level = None,
     positive: studies.Positive = None,
@@ -51,7 +51,7 @@ def panel(
         level=level,
         positive=positive,
         negative=negative,
-        order=order.split(",") if order else None,
+        order=studies.labels(order),
         ranks=ranks,
         id=id,
         rater=rater,

@@ -1,6 +1,6 @@
 from collections.abc import Iterator
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
@@ -17,6 +17,7 @@ from seatswap.logs.reading import Reading
 
 if TYPE_CHECKING:
     from seatswap.api.risk_studies import RiskCases, RiskComparison, RiskFit
+    from seatswap.panel.labels import Coding
 
 Cases = Annotated[Path, typer.Argument(help="A study's folder, or a table of observations.")]
 Sheets = Annotated[
@@ -28,14 +29,10 @@ DateOrder = Annotated[str | None, option(*OPTIONS["date_order"])]
 MOVES_SHOWN = 20
 
 
-def _reading(date_order: str | None, **coding: Any) -> dict[str, Any]:
+def _coding(positive: studies.Texts, order: str | None, ranks: bool) -> "Coding":
     from seatswap.panel.labels import Coding
 
-    labels = coding["order"].split(",") if coding["order"] else ()
-    return {
-        "reading": Reading(date_order=date_order),
-        "coding": Coding(positive=coding["positive"] or (), order=labels, ranks=coding["ranks"]),
-    }
+    return Coding(positive=positive or (), order=studies.labels(order), ranks=ranks)
 
 
 @risk.command()
@@ -50,7 +47,9 @@ def cases(
     as_of: AsOf = None,
     date_order: DateOrder = None,
     enable: Enable = None,
-    overwrite: Annotated[bool, typer.Option("--overwrite", help="Replace a study.")] = False,
+    overwrite: Annotated[
+        bool, typer.Option("--overwrite", help="Replace a study that nobody has answered.")
+    ] = False,
     seed: Seed = SEED,
     as_json: Json = False,
 ) -> None:
@@ -58,7 +57,6 @@ def cases(
 
     Example: seatswap risk cases --cases 100 --experts 5 --out study
     """
-
     result = api.risk_cases(
         out,
         catalogue=catalogue,
@@ -109,14 +107,15 @@ def compare(
     result = api.risk_compare(
         cases,
         judgments=judgments,
-        returned=sheets or (),
+        sheets=sheets or (),
         catalogue=catalogue,
         as_of=as_of,
         enable=enable or (),
         seed=seed,
         out=report_folder(out, as_json, "compare"),
         names=names,
-        **_reading(date_order, positive=positive, order=order, ranks=ranks),
+        reading=Reading(date_order=date_order),
+        coding=_coding(positive, order, ranks),
     )
     show(result, as_json, _comparison)
 
@@ -153,13 +152,14 @@ def fit(
         cases,
         model=model,
         judgments=judgments,
-        returned=sheets or (),
+        sheets=sheets or (),
         catalogue=catalogue,
         as_of=as_of,
         enable=enable or (),
         seed=seed,
         out=out,
-        **_reading(date_order, positive=positive, order=order, ranks=ranks),
+        reading=Reading(date_order=date_order),
+        coding=_coding(positive, order, ranks),
     )
     show(result, as_json, _fit)
 
@@ -177,3 +177,4 @@ def _fit(result: "RiskFit") -> Iterator[str]:
     if len(result.moved) > MOVES_SHOWN:
         yield f"{len(result.moved) - MOVES_SHOWN:,} more moved less; --json lists them."
     yield from ("", *result.notes, f"Wrote {result.out}")
+    yield f"To use it: seatswap risk score OBSERVATIONS --catalogue {result.out}"

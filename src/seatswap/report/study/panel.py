@@ -1,6 +1,6 @@
 """What a panel's report says."""
 
-from seatswap.panel.summary import PanelStudy
+from seatswap.panel.summary import Dispute, PanelStudy
 from seatswap.report.study.document import Document, Section, Tile, bounded, why_undefined
 from seatswap.report.wording import counted, figure, percent, span
 
@@ -53,6 +53,10 @@ def findings(study: PanelStudy) -> list[str]:
     return [_verdict(study)[0], *ceiling_findings(study)]
 
 
+def _where(dispute: Dispute) -> str:
+    return ", ".join(filter(None, [dispute.case, f"line {dispute.line}" if dispute.line else None]))
+
+
 def sections(study: PanelStudy) -> list[Section]:
     measure = "Kappa" if study.kind in ("yes/no", "categories") else "Spearman"
     rates = ["accuracy"] if study.dawid_skene else []
@@ -85,10 +89,7 @@ def sections(study: PanelStudy) -> list[Section]:
     disputed = Section(
         "Most disputed cases",
         ["Case", "Judgments", "Disagreement"],
-        [
-            [", ".join(filter(None, [d.case, f"line {d.line}"])), d.judgments, d.disagreement]
-            for d in study.disputed
-        ],
+        [[_where(d), d.judgments, d.disagreement] for d in study.disputed],
         "Disagreement is the share of judgments against the leading one."
         if measure == "Kappa"
         else "Disagreement is the standard deviation of the case's ratings or scaled ranks.",

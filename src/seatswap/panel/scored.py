@@ -19,7 +19,7 @@ SKIP = "or add --skip-incomplete to leave such cases out."
 
 
 @dataclass
-class Sheet:
+class Scored:
     """The table on its way to `Cases`: which rows still count, and why the others do not."""
 
     table: Table
@@ -33,13 +33,13 @@ class Sheet:
     @classmethod
     def open(
         cls, table: Table, id: str | None, group: str | None, joins: bool, skip_incomplete: bool
-    ) -> "Sheet":
+    ) -> "Scored":
         group = group and table.column(group)
         key = table.column(id) if id else id_column(table) if joins else table.find(*ID_COLUMNS)
         if key == group and not (id or joins):
             key = None
         if key:
-            remedy = "Keep one row for each case, or name a person's column with --group."
+            remedy = f"Keep one row for each case or, to count them as one, add --group {key}."
             refuse_repeats(table, key, numbered(table, key)[0], remedy)
         return cls(table, key, group, skip_incomplete, np.ones(table.frame.height, dtype=bool))
 
