@@ -2,6 +2,7 @@ from pathlib import Path
 
 import pytest
 
+from seatswap import api
 from seatswap.core.errors import InputError
 from seatswap.risk.catalogue import files
 
@@ -81,3 +82,11 @@ def test_weights_are_never_lost_in_silence(text, message):
     Path("list.csv").write_text(text)
     with pytest.raises(InputError, match=message):
         files.load("list.csv")
+
+
+@pytest.mark.parametrize("name", ["ours.yaml", "ours.xlsx"])
+def test_exporting_the_starter_again_keeps_edits(small, name):
+    for source in (None, None, small):
+        api.risk_catalogue(source, out=name)
+    with pytest.raises(InputError, match="edits would be lost"):
+        api.risk_catalogue(out=name)

@@ -140,3 +140,16 @@ def test_high_detector_scores_become_an_indicator():
     found = api.risk_score(detector_scores=windows, names=True)
     assert found.as_of == start.date()
     assert [(p.person, p.models["counting"]) for p in found.top] == [("a", 10), ("b", 5), ("c", 0)]
+
+
+def test_a_person_under_two_names_is_pointed_out():
+    seen = pl.DataFrame({"person": ["Bob", "bob"], "indicator": "resigned"})
+    scored = pl.DataFrame({"user": "b17", "start": "2026-03-02", "score": 90})
+    spelling, accounts = api.risk_score(seen, detector_scores=scored).notes
+    assert ("letter case" in spelling, "Bob" in spelling) == (True, False)
+    assert "--aliases" in accounts
+
+
+def test_outputs_that_would_be_lost_are_refused(cli):
+    assert "--out" in cli("risk", "score", "seen.csv", "--since", "2026-01-01").err
+    assert "different" in cli("risk", "score", "seen.csv", "--out", "a.md", "--report", "a.md").err

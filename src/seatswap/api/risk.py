@@ -1,7 +1,7 @@
 """Insider-risk scores from observed indicators, and the catalogue behind them."""
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from datetime import date, timedelta
 from pathlib import Path
@@ -92,6 +92,11 @@ def risk_catalogue(
 
         write_text(out, xmlbif(read))
     elif out:
+        if catalogue is None and Path(out).is_file() and not _is_starter(out):
+            raise InputError(
+                f"{out} is not the starter, and your edits would be lost. To check it, leave out "
+                "--out; to start again, delete it."
+            )
         files.save(read, out)
     return CatalogueSummary(
         name=read.name,
@@ -105,6 +110,13 @@ def risk_catalogue(
         out=Path(out) if out else None,
         catalogue=read,
     )
+
+
+def _is_starter(path: AnyPath) -> bool:
+    try:
+        return files.load(path) == files.starter()
+    except InputError:
+        return False
 
 
 def risk_score(
@@ -133,6 +145,8 @@ def risk_score(
         raise InputError(f"Give --top as 0 to {MOST_SHOWN:,}, and --every as 1 or more.")
     if out:
         tables.table_suffix(out)
+    if out and report and Path(out).resolve() == Path(report).resolve():
+        raise InputError("--out is a table and --report a page. Give them different names.")
     for target in (out, report):
         keep_inputs(target, *observations, logs, catalogue, detector_scores)
     read = files.load(catalogue)
@@ -163,7 +177,7 @@ def risk_score(
         from_rules=sum(int((found["confidence"] > 0).sum()) for found in ruled),
         set_aside=record.set_aside,
         top=[replace(p, person=disguise(p.person)) for p in _explained(shown, record, read, model)],
-        notes=notes + record.notes(),
+        notes=[*notes, *record.notes(), *_split_people(given, ruled, record.people, disguise)],
         scores=pl.concat([latest, *earlier]),
     )
     if out:
@@ -194,6 +208,27 @@ def _by_rules(
     if scores is not None:
         found.append(rules.from_scores(scores, catalogue, reading))
     return found, notes
+
+
+def _split_people(
+    given: list[pl.DataFrame],
+    ruled: list[pl.DataFrame],
+    people: pl.Series,
+    disguise: Callable[[str], str],
+) -> Iterator[str]:
+    """Signs that one person goes by two names, which halves their evidence."""
+    if len(alike := people.filter(people.str.to_lowercase().is_duplicated())):
+        yield (
+            "Names that differ only in letter case are scored apart: "
+            f"{listed(map(disguise, alike))}. If they are one person, spell them the same."
+        )
+    if given and ruled:
+        observed, logged = (pl.concat(parts)["person"].unique() for parts in (given, ruled))
+        if not observed.is_in(logged.implode()).any():
+            yield (
+                "Nobody in the observations has the name of an account in the log or the "
+                "detector's scores. Join them with --aliases."
+            )
 
 
 def _table(record: Record, catalogue: Catalogue, model: str) -> pl.DataFrame:

@@ -10,6 +10,7 @@ from seatswap.cli.output import columns, show
 from seatswap.cli.reading import reads_logs
 from seatswap.cli.risk import CatalogueFile, Enable, ModelName, risk
 from seatswap.cli.studies import Texts, option
+from seatswap.core.errors import InputError
 from seatswap.logs.reading import Reading
 
 if TYPE_CHECKING:
@@ -44,6 +45,8 @@ def score(
 
     Example: seatswap risk score hr.csv --log activity.csv --out scores.csv --report risk.html
     """
+    if since and not out:
+        raise InputError("The timeline from --since goes to a file. Name one with --out.")
     result = api.risk_score(
         *observations or (),
         catalogue=catalogue,
