@@ -5,9 +5,8 @@ import polars as pl
 import pytest
 from operating import alert
 
-from seatswap import api
 from seatswap.measures.intervals import wilson
-from seatswap.store import cases, feedback, indicators, people, watches
+from seatswap.store import cases, feedback, indicators, people, tables, watches
 from seatswap.store.columns import now
 from seatswap.store.database import Store
 
@@ -39,6 +38,11 @@ def test_recall_waits_for_the_sample(store):
         judge(store, f"quiet{n}", 20, verdict, chance=0.25)
     found = review(store)
     assert (found.recall.value, found.judged) == (2 / (2 + 24 / 4), 3)
+    judge(store, "dora", 90, "confirmed", start=now() - timedelta(days=9))  # of an uncounted day
+    assert review(store).recall == found.recall
+    with store.writing() as db:
+        db.execute(tables.days.delete())
+    assert "retention" in review(store).recall.reason
 
 
 def test_the_recall_interval_covers_the_truth():
@@ -76,6 +80,7 @@ def test_drift(windows, alerts, direction):
 
 def test_verdicts_are_truth_for_evaluate_and_risk_fit(cli):
     with Store() as store:
+        alert(store, "person13", 70)  # a case with two alerts
         for n in range(14):
             judge(store, f"person{n:02}", 50 + n, "confirmed" if n > 6 else "benign")
             with store.writing() as db:
@@ -83,13 +88,13 @@ def test_verdicts_are_truth_for_evaluate_and_risk_fit(cli):
                 for name in choices[n : n + n // 2]:
                     indicators.observe(db, "ana", person, name, now() - timedelta(3), 1, "")
                 indicators.observe(db, "ana", person, choices[-1], now() + timedelta(1), 1, "")
-    assert cli("feedback", "--out", "truth", "--json").json["watches"][0]["confirmed"] == 7
-    assert "Precision: 50.0%" in cli("feedback").out
+    assert cli("feedback", "--out", "truth", "--json").json["watches"][0]["confirmed"] == 8
+    told = cli("feedback", "--out", "truth").out
+    assert "Precision: 53.3%" in told
     assert pl.read_csv("truth/verdicts.csv")["person"].str.starts_with("p-").all()
     assert choices[-1] not in pl.read_csv("truth/observations.csv")["indicator"]
-    study = api.evaluate(
-        "truth/verdicts.csv", truth="verdict", positive="confirmed", score=["score"]
-    )
-    assert study.models[0].auc == 1
+    advised = told.partition(": seatswap ")[2].split()
+    assert cli(*advised, "--json").json["models"][0]["auc"] == 1
+    assert "add --group case" in cli(*advised[:-2]).err
     fit = ["risk", "fit", "truth/observations.csv", "--judgments", "truth/judgments.csv", "--json"]
     assert cli(*fit).json["cases"] == 14

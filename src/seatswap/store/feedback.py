@@ -1,7 +1,7 @@
 """What analysts' verdicts say about a detector in use, and what they cannot say."""
 
 from dataclasses import dataclass
-from datetime import date
+from datetime import date, timedelta
 
 import polars as pl
 import sqlalchemy as sa
@@ -111,18 +111,16 @@ def _review(db: Db, watch: Row) -> Review:
         alerts.c.watch_id == watch.id, alerts.c.chance.is_(None)
     )
     history = daily(db, watch.id)
-    quiet = sum(day.windows - day.alerts for day in history)
-    caught = int(alerted["confirmed"].sum())
     return Review(
         watch=watch.name,
         threshold=watch.threshold,
         alerts=db.scalar(raised) or 0,
         judged=alerted.height,
-        confirmed=caught,
+        confirmed=int(alerted["confirmed"].sum()),
         sample_judged=sample.height,
         sample_confirmed=int(sample["confirmed"].sum()),
         precision=_confirmed_share(alerted, "no alert has a verdict yet"),
-        recall=recall(caught, quiet, sample),
+        recall=_recall_over(history, judged),
         suggestion=suggest(judged),
         drift=drift(history, watch.expected_rate),
         days=history,
@@ -137,6 +135,16 @@ def _confirmed_share(judged: pl.DataFrame, if_none: str) -> Share:
     weight, confirmed = by_case["weight"].to_numpy(), by_case["confirmed"].to_numpy()
     share = float(weight[confirmed].sum() / weight.sum())
     return Share(share, wilson(share, float(weight.sum() ** 2 / (weight @ weight))))
+
+
+def _recall_over(history: list[Day], judged: pl.DataFrame) -> Share:
+    """Verdicts can outlive their day's count of windows, and would then flatter the recall."""
+    if not history and judged["sample"].any():
+        return Share(None, None, "retention has deleted the daily counts of windows")
+    if history:  # days are cut in the model's zone, which is within a day of UTC
+        judged = judged.filter(pl.col("end").dt.date() >= history[0].day - timedelta(days=1))
+    caught = judged.filter("confirmed", ~pl.col("sample")).height
+    return recall(caught, sum(day.windows - day.alerts for day in history), judged.filter("sample"))
 
 
 def recall(caught: int, quiet: int, sample: pl.DataFrame) -> Share:

@@ -24,7 +24,7 @@ def feedback(
 ) -> None:
     """Measure a live detector by the analysts' verdicts, and export them.
 
-    Example: seatswap feedback --out truth
+    Example: seatswap feedback --store desk.db --out truth
     """
     from seatswap.desk import administration
 
@@ -43,6 +43,9 @@ def summary(result: "Feedback") -> Iterator[str]:
             span = " to ".join(map(percent, share.interval or ()))
             known = f"{percent(share.value)} (95% interval {span})"
             yield f"{name}: {f'unknown, as {share.reason}' if share.reason else known}."
+        if watch.sample_judged:
+            reviewed = counted(watch.sample_judged, "window")
+            yield f"Random sample: {reviewed} reviewed, {watch.sample_confirmed:,} confirmed."
         advice, drift = watch.suggestion, watch.drift
         if advice.reason:
             yield f"No threshold to suggest: {advice.reason}."
@@ -53,4 +56,11 @@ def summary(result: "Feedback") -> Iterator[str]:
         observed, expected = percent(drift.observed), percent(drift.expected)
         warning = f"; it has drifted {drift.direction}" if drift.direction else ""
         yield f"Alert rate: {observed} in the last week, {expected} in calibration{warning}."
-    yield from (f"Wrote {file}." for file in result.files)
+    yield from (f"Wrote {file}" for file in result.files)
+    if result.files and any(watch.judged or watch.sample_judged for watch in result.watches):
+        yield (
+            f"To judge the scores: seatswap evaluate {result.files[0]} --truth verdict "
+            "--positive confirmed --score score --group case"
+        )
+    elif result.files:
+        yield "They are empty until a case is closed on the desk."
