@@ -11,6 +11,7 @@ from operating import PASSWORD, rows, write
 from playwright.sync_api import expect, sync_playwright
 
 from seatswap import api
+from seatswap.desk import administration
 from seatswap.live.watching import watch
 from seatswap.store import tables
 from seatswap.store.database import Store
@@ -67,6 +68,8 @@ def test_login_triage_reveal_and_rating(browser, served):
         after("Enter")
 
     assert served["url"].startswith("http://127.0.0.1:")
+    assert administration.account("ana").desk == served["url"]
+    assert served["watches"] == ["model"]
     choose_password(served["welcome"])
     page.get_by_role("button", name="Log out").click()
     page.get_by_label("Name").fill("admin")

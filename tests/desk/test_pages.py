@@ -10,6 +10,7 @@ from seatswap import api
 from seatswap.desk import figures
 from seatswap.detectors.storage import load_model, model_files
 from seatswap.risk.catalogue.files import starter
+from seatswap.risk.study import Study
 from seatswap.store import tables, watches
 
 
@@ -121,6 +122,28 @@ def test_raters_are_blind_and_their_answers_reach_the_study(location, store, vis
     }
     assert set(pl.read_csv("spring/judgments.csv").rows()) == expected
     assert len(pl.read_csv("spring/rankings.csv")) == 20
+
+
+def test_some_experts_use_the_desk_and_the_others_sheets(store, visitor, cli):
+    add = ["desk", "study", "spring", "--name", "mixed", "--store", "store.db", "--expert"]
+    assert "no expert 'expert-3'" in cli(*add, "expert-3").err
+    assert cli(*add, "expert-2", "--json").json["raters"] == 1
+    rui = visitor("rui")
+    assert "places for good" in rui.get("/rate").text
+    rui.send_form("/rate/2")
+    rui.send_form("/rate/2/cases", step=1, value=30)
+    fetch = ["desk", "judgments", "--name", "mixed", "--store", "store.db"]
+    api.risk_cases("other", cases=10, experts=2)
+    assert "is not the study" in cli(*fetch, "other").err
+    cli(*fetch, "spring")
+    assert Study.open("spring").answers().panel["rater"].to_list() == ["expert-2"]
+
+
+def test_the_alert_rates_dates_do_not_overlap(store, visitor):
+    days = pl.date_range(date(2026, 2, 1), date(2026, 2, 9), eager=True)
+    with store.writing() as db:
+        watches.tally_days(db, 1, pl.DataFrame({"day": days, "windows": 20, "alerts": 1}))
+    assert re.findall(r">(\d) Feb</text>", visitor("ana").get("/detector").text) == [*"13579"]
 
 
 def test_an_admin_erases_from_the_page(store, visitor, organisation):

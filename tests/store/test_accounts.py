@@ -63,3 +63,10 @@ def test_accounts_from_the_command_line(cli, monkeypatch):
         assert cli("desk", "account", "rui", "--disable").code == 0
         with pytest.raises(InputError, match="wrong"):
             logins.check(store, "rui", PASSWORD, "")
+
+
+@pytest.mark.parametrize("change", ["--disable", "--link", "--no-may-reveal"])
+def test_a_mistyped_name_does_not_pass_for_a_change(cli, change):
+    assert "Added maria" in cli("desk", "account", "maria", "--may-reveal").out
+    assert "Did you mean 'maria'" in cli("desk", "account", "mraia", change).err
+    assert "no store" in cli("desk", "account", "maria", change, "--store", "typo.db").err

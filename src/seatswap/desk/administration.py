@@ -7,11 +7,12 @@ from pathlib import Path
 
 import polars as pl
 
-from seatswap.core.errors import InputError, listed
+from seatswap.core.errors import InputError, listed, unknown
 from seatswap.core.files import AnyPath
 from seatswap.detectors.storage import save_model
 from seatswap.risk import sheets
 from seatswap.risk.catalogue import files
+from seatswap.risk.study import Study
 from seatswap.store import (
     accounts,
     audit,
@@ -19,6 +20,7 @@ from seatswap.store import (
     indicators,
     learning,
     retention,
+    settings,
     studies,
     watches,
 )
@@ -35,7 +37,10 @@ class Account:
     role: str
     may_reveal: bool
     disabled: bool
+    added: bool
+    store: str
     link: str | None  # path on the desk at which a password can be chosen, once
+    desk: str | None  # the address at which the store was last served
 
 
 @dataclass(frozen=True)
@@ -62,14 +67,19 @@ def account(
     link: bool = False,
 ) -> Account:
     """Add or change an account. One without a password gets a link at which to choose it."""
-    with Store(store) as opened, opened.writing() as db:
+    # These make sense only for an account that exists: a mistyped name must not pass for done.
+    changes = role is None and (link or disabled is not None or may_reveal is False)
+    with Store(store, create=not changes) as opened, opened.writing() as db:
+        added, path = not accounts.named(db, name), None
+        if added and changes:
+            raise unknown("account", name, (row.name for row in accounts.every(db)))
         row = accounts.save(db, _actor(), name, role=role, may_reveal=may_reveal, disabled=disabled)
-        path = None
         if password is not None:
             accounts.set_password(db, _actor(), row, password)
         elif (link or not row.password) and not row.disabled:
             path = f"/welcome/{accounts.invite(db, _actor(), row)}"
-    return Account(row.name, row.role, row.may_reveal, row.disabled, path)
+        desk = settings.get(db, "url")
+    return Account(row.name, row.role, row.may_reveal, row.disabled, added, opened.name, path, desk)
 
 
 def erase(
@@ -94,21 +104,28 @@ def catalogue(source: AnyPath | None, *, store: Location = None, enable: Sequenc
     return sum(chosen.allowed(enable))
 
 
-def study(folder: AnyPath, *, store: Location = None, name: str | None = None) -> studies.Added:
-    """Put a folder that `risk cases` wrote on the rating page."""
+def study(
+    folder: AnyPath, *, store: Location = None, name: str | None = None, experts: Sequence[str] = ()
+) -> studies.Added:
+    """Put a folder that `risk cases` wrote on the rating page, for these experts or for all."""
     with Store(store) as opened, opened.writing() as db:
-        return studies.add(db, _actor(), Path(folder), name)
+        return studies.add(db, _actor(), Path(folder), name, experts)
 
 
 def judgments(folder: AnyPath, *, store: Location = None, name: str | None = None) -> list[Path]:
-    """Write a study's answers into its folder: as filled sheets, and as tables for `panel`."""
+    """Write a study's answers into its folder: as filled sheets, and as tables by account."""
     folder, written = Path(folder), []
+    name, items = name or folder.resolve().name, Study.open(folder).key()["item"]
     with Store(store, create=False) as opened, opened.writing() as db:
-        name = name or folder.resolve().name
         ask, given = studies.answers(db, name)
+        if given.is_empty():
+            raise InputError(f"Nobody has answered in the study {name!r} yet.")
+        if not given["item"].is_in(items.implode()).all():
+            raise InputError(
+                f"{folder} is not the study that the desk has as {name!r}. "
+                "Name the folder that it was added from."
+            )
         audit.record(db, _actor(), "study", f"exported the answers of {name}")
-    if given.is_empty():
-        raise InputError(f"Nobody has answered in the study {name!r} yet.")
     value, is_single = pl.col("value").cast(pl.Int64), pl.col("set").is_null()
     word = value.replace_strict({1: "yes", 0: "no"}) if ask == "yes-no" else value
     single, ranked = given.filter(is_single), given.filter(~is_single)

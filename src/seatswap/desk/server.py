@@ -16,14 +16,15 @@ from seatswap.core.files import AnyPath
 from seatswap.desk.app import create_app
 from seatswap.desk.guard import LOOPBACK
 from seatswap.desk.visits import Desk
-from seatswap.store import accounts, retention
-from seatswap.store.database import Store, StoreError
+from seatswap.store import accounts, retention, settings, watches
+from seatswap.store.database import Db, Store, StoreError
 
 
 @dataclass(frozen=True)
 class Serving:
     url: str
     store: str
+    watches: list[str]
     welcome: str | None  # while there is no admin, the one-time link that makes one
 
 
@@ -54,9 +55,11 @@ def serve(
             ssl_certfile=cert,
             ssl_keyfile=key,
         )
-        token = _first_invitation(opened)
+        with opened.writing() as db:
+            settings.put(db, "url", url)  # for the links that `desk account` prints
+            token, watched = _first_invitation(db), [watch.name for watch in watches.every(db)]
         Thread(target=_keep_house, args=(app.state.desk, stop), daemon=True).start()
-        ready(Serving(url, opened.name, token and f"{url}/welcome/{token}"))
+        ready(Serving(url, opened.name, watched, token and f"{url}/welcome/{token}"))
         with suppress(KeyboardInterrupt):
             uvicorn.Server(config).run([listener])
         stop.set()
@@ -90,13 +93,12 @@ def _listen(host: str, port: int) -> socket.socket:
     return listener
 
 
-def _first_invitation(store: Store) -> str | None:
+def _first_invitation(db: Db) -> str | None:
     """There is no default password: whoever can read the terminal chooses the first one."""
-    with store.writing() as db:
-        if accounts.has_admin(db):
-            return None
-        admin = accounts.save(db, "(serve)", "admin", role="admin", may_reveal=True, disabled=False)
-        return accounts.invite(db, "(serve)", admin)
+    if accounts.has_admin(db):
+        return None
+    admin = accounts.save(db, "(serve)", "admin", role="admin", may_reveal=True, disabled=False)
+    return accounts.invite(db, "(serve)", admin)
 
 
 def _keep_house(desk: Desk, stop: Event) -> None:

@@ -11,11 +11,16 @@ from seatswap.store.database import Db, Store
 
 EVERY_SECONDS = 3600
 MOST_DAYS = 36_500
+LABELS = {"observations": "indicators", "activity": "days of timelines", "days": "daily counts"}
 
 
 def days(db: Db) -> int:
     """0 keeps everything."""
     return int(settings.get(db, "retention", 0))
+
+
+def in_words(deleted: dict[str, int]) -> str:
+    return ", ".join(f"{LABELS.get(table, table)} {count:,}" for table, count in deleted.items())
 
 
 def keep_for(store: Store, actor: str, count: int) -> dict[str, int]:
@@ -46,8 +51,7 @@ def expire(store: Store) -> dict[str, int]:
         }
         counts = {t.name: db.execute(t.delete().where(rule)).rowcount for t, rule in old.items()}
         if deleted := {name: count for name, count in counts.items() if count}:
-            told = ", ".join(f"{name} {count:,}" for name, count in deleted.items())
-            audit.record(db, "(retention)", "retention", f"deleted: {told}")
+            audit.record(db, "(retention)", "retention", f"deleted: {in_words(deleted)}")
     if deleted:
         store.scrub()
     return deleted

@@ -9,16 +9,20 @@ from seatswap.cli.app import app
 from seatswap.cli.options import Json
 from seatswap.cli.output import show
 from seatswap.cli.storing import StoreOption
+from seatswap.cli.studies import Texts, option
 
 if TYPE_CHECKING:
     from seatswap.desk.administration import Account
     from seatswap.store.erasure import Erased
+    from seatswap.store.studies import Added
 
 desk = typer.Typer(no_args_is_help=True, rich_markup_mode=None)
 app.add_typer(desk, name="desk")
 
 Folder = Annotated[Path, typer.Argument(metavar="STUDY", help="A folder from `risk cases`.")]
-StudyName = Annotated[str | None, typer.Option(help="The study's. [default: the folder's]")]
+StudyName = Annotated[
+    str | None, option("NAME", "The study's name on the desk. [default: the folder's]", "--name")
+]
 
 
 @desk.callback()
@@ -33,9 +37,12 @@ def administer() -> None:
 def account(
     name: str,
     store: StoreOption = None,
-    role: Annotated[str | None, typer.Option(metavar="analyst|rater|admin")] = None,
+    role: Annotated[str | None, option("NAME", "analyst, rater or admin.", "--role")] = None,
     may_reveal: Annotated[bool | None, typer.Option(help="The right to reveal names.")] = None,
-    disabled: Annotated[bool | None, typer.Option("--disable/--enable")] = None,
+    disabled: Annotated[
+        bool | None,
+        typer.Option("--disable/--enable", help="Bar it from logging in, or let it again."),
+    ] = None,
     link: Annotated[bool, typer.Option("--link", help="For a forgotten password.")] = False,
     password_stdin: Annotated[
         bool, typer.Option("--password-stdin", help="Set the password to a line of input.")
@@ -50,9 +57,13 @@ def account(
 
     def summary(done: "Account") -> Iterator[str]:
         rights = ", may reveal names" * done.may_reveal + ", disabled" * done.disabled
-        yield f"{done.name}: {done.role}{rights}."
+        what = f"Added {done.name} to" if done.added else f"Changed {done.name} in"
+        yield f"{what} {done.store}: {done.role}{rights}."
         if done.link:
-            yield f"Within a day, choose a password at the desk's address + {done.link}"
+            yield "Give them this link to choose a password. It works once, within a day:"
+            yield f"  {done.desk or 'ADDRESS'}{done.link}"
+            if not done.desk:
+                yield "ADDRESS is the one that `seatswap serve` prints."
 
     result = administration.account(
         name,
@@ -98,10 +109,11 @@ def retain(days: int, store: StoreOption = None, as_json: Json = False) -> None:
     Example: seatswap desk retain 180
     """
     from seatswap.desk import administration
+    from seatswap.store.retention import in_words
 
     deleted = administration.retain(days, store=store)
-    told = ", ".join(f"{name} {count:,}" for name, count in deleted.items()) or "nothing"
-    show({"days": days, "deleted": deleted}, as_json, lambda _: [f"Deleted now: {told}."])
+    told = f"Deleted now: {in_words(deleted) or 'nothing'}."
+    show({"days": days, "deleted": deleted}, as_json, lambda _: [told])
 
 
 @desk.command()
@@ -125,7 +137,13 @@ def catalogue(
 
 @desk.command()
 def study(
-    folder: Folder, store: StoreOption = None, name: StudyName = None, as_json: Json = False
+    folder: Folder,
+    store: StoreOption = None,
+    name: StudyName = None,
+    expert: Annotated[
+        Texts, option("NAME", "A place to offer, such as expert-3. Repeatable. [default: all]")
+    ] = None,
+    as_json: Json = False,
 ) -> None:
     """Put a study's cases on the rating page.
 
@@ -133,10 +151,13 @@ def study(
     """
     from seatswap.desk import administration
 
-    added = administration.study(folder, store=store, name=name)
-    show(
-        added, as_json, lambda a: [f"Added {a.name}: {a.cases} cases, for up to {a.raters} raters."]
-    )
+    def summary(added: "Added") -> Iterator[str]:
+        yield f"Added {added.name}: {added.cases} cases. Places for raters: {added.raters}."
+        yield "Give each rater an account with: seatswap desk account NAME --role rater"
+        yield "When they have answered, `seatswap desk judgments` fetches the answers."
+
+    added = administration.study(folder, store=store, name=name, experts=expert or ())
+    show(added, as_json, summary)
 
 
 @desk.command()
@@ -150,14 +171,16 @@ def judgments(
     from seatswap.desk import administration
 
     files = administration.judgments(folder, store=store, name=name)
-    show({"files": files}, as_json, lambda _: [f"Wrote {file}." for file in files])
+    show({"files": files}, as_json, lambda _: [f"Wrote {file}" for file in files])
 
 
 @desk.command()
 def baselines(
     folder: Annotated[Path, typer.Argument(metavar="DIR")],
     store: StoreOption = None,
-    name: Annotated[str | None, typer.Option(help="The watch's, if there are several.")] = None,
+    name: Annotated[
+        str | None, option("NAME", "The watch's name, if there are several.", "--name")
+    ] = None,
     as_json: Json = False,
 ) -> None:
     """Save a watch's baselines, with every verdict applied, as a model.
@@ -167,4 +190,4 @@ def baselines(
     from seatswap.desk import administration
 
     saved = administration.baselines(folder, store=store, name=name)
-    show({"model": saved}, as_json, lambda _: [f"Wrote {saved}."])
+    show({"model": saved}, as_json, lambda _: [f"Wrote {saved}"])

@@ -43,6 +43,8 @@ def serve(
 
 def summary(serving: "Serving") -> Iterator[str]:
     yield f"The desk for {serving.store} is at {serving.url}. Ctrl-C stops it."
+    if not serving.watches:
+        yield "No `seatswap watch` has used this store yet. If you expected alerts, check --store."
     if serving.welcome:
         yield "There is no admin yet. Open this link, which works once, and choose a password:"
         yield f"  {serving.welcome}"

@@ -38,9 +38,12 @@ def watch(
         typer.Option(metavar="URL", envvar="SEATSWAP_WEBHOOK", help="Also post each alert here."),
     ] = None,
     name: Annotated[
-        str | None, typer.Option(help="Of the checkpoint. [default: the model folder's]")
+        str | None,
+        typer.Option(help="This watch's name in the store. [default: the model folder's]"),
     ] = None,
-    threshold: Annotated[float | None, typer.Option(help="[default: the model's]")] = None,
+    threshold: Annotated[
+        float | None, typer.Option(help="The score that alerts. [default: the model's]")
+    ] = None,
     update: Annotated[
         bool | None, typer.Option(help="Learn unsuspicious windows. [default: as the model says]")
     ] = None,
@@ -104,7 +107,8 @@ def summary(result: "Watched") -> Iterator[str]:
     from seatswap.report.wording import counted
 
     alerts = f"{counted(result.alerts, 'alert')} at threshold {result.threshold:g}"
-    yield f"{counted(result.events, 'new event')}, {alerts}. They are in {result.out}."
+    where = f", added to {result.out}" if result.alerts else ""
+    yield f"{counted(result.events, 'new event')}, {alerts}{where}."
     lost = {k: getattr(result, k) for k in ("late", "malformed", "skipped", "duplicates")}
     if any(lost.values()):
         yield f"Not scored: {', '.join(f'{n:,} {why}' for why, n in lost.items() if n)}."
