@@ -129,7 +129,7 @@ def test_some_experts_use_the_desk_and_the_others_sheets(store, visitor, cli):
     assert "no expert 'expert-3'" in cli(*add, "expert-3").err
     assert cli(*add, "expert-2", "--json").json["raters"] == 1
     rui = visitor("rui")
-    assert "places for good" in rui.get("/rate").text
+    assert all(told in rui.get("/rate").text for told in ("for good", "not been looked into"))
     rui.send_form("/rate/2")
     rui.send_form("/rate/2/cases", step=1, value=30)
     fetch = ["desk", "judgments", "--name", "mixed", "--store", "store.db"]

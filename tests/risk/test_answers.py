@@ -57,7 +57,7 @@ def test_what_is_not_read_is_named(study):
     (study / "sheets/who.csv").write_text("expert,name\nexpert-1,A\n")
     unread, gaps = answers(study).notes
     assert ("expert-1.numbers" in unread, "who.csv" in unread) == (True, True)
-    assert gaps == "Not everything was answered: expert-1 0 of 33."
+    assert gaps == "Not everything was answered: expert-1 (0 of 33)."
 
 
 @pytest.mark.parametrize(

@@ -141,7 +141,7 @@ def _expert(own: pl.DataFrame) -> Expert:
 
 
 def _gaps(experts: list[Expert]) -> Iterator[str]:
-    if short := [f"{e.name} {e.answered} of {e.asked}" for e in experts if e.answered < e.asked]:
+    if short := [f"{e.name} ({e.answered} of {e.asked})" for e in experts if e.answered < e.asked]:
         yield f"Not everything was answered: {', '.join(short)}."
 
 
