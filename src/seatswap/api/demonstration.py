@@ -1,5 +1,6 @@
 """`demo`."""
 
+import tempfile
 from dataclasses import dataclass
 from datetime import datetime
 from pathlib import Path
@@ -29,12 +30,14 @@ def demo(out: AnyPath, *, users: int = 60, days: int = 120, seed: int = SEED) ->
     organisation = simulate(folder / "organisation", users=users, days=days, seed=seed)
     log, model = organisation.activity, folder / "cross" / "model"
     crossed = cross(log, alerts_per_day=1, final=True, out=folder / "cross", seed=seed)
-    ranked = rank(log, detectors=("default", "freeman", "novelty"), out=folder / "rank", seed=seed)
+    rivals = ("default", "freeman", "novelty")
+    ranked = rank(log, detectors=rivals, points=10_000, out=folder / "rank", seed=seed)
 
     # seatswap's own detector stands in for a vendor's product.
-    swapped = swap(log, folder / "swap", seed=seed)
-    alerts = score(swapped.later, fit(swapped.history, seed=seed).model).table
-    graded = grade({"default": alerts}, swapped.key, out=folder / "grade")
+    with tempfile.TemporaryDirectory() as trial:  # a kept key would bar the next demo
+        swapped = swap(log, trial, seed=seed)
+        alerts = score(swapped.later, fit(swapped.history, seed=seed).model).table
+        graded = grade({"default": alerts}, swapped.key, out=folder / "grade")
 
     risk = risk_demo(
         folder / "risk",

@@ -1,6 +1,7 @@
 """`demo`."""
 
 import shlex
+import sys
 from collections.abc import Iterator
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
@@ -30,6 +31,7 @@ def demo(
 
     Example: seatswap demo --out seatswap-demo
     """
+    print("Simulating an organisation and running everything on it...", file=sys.stderr)
     show(api.demo(out, seed=seed), as_json, _summary)
 
 
