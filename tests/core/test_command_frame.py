@@ -6,7 +6,7 @@ import pytest
 import typer
 from organisations import office
 
-from seatswap.cli.app import app
+from seatswap.cli.app import JOBS, app
 from seatswap.cli.output import printable
 from seatswap.core.files import atomic_file
 from seatswap.core.pseudonyms import Pseudonyms
@@ -25,6 +25,19 @@ def test_every_command_has_an_example_and_json(cli, command):
     text = cli(*command, "--help").out
     assert "Example" in text
     assert "--json" in text
+
+
+def test_help_lists_every_command_under_one_job_and_in_full(cli):
+    listed = [name for names in JOBS.values() for name in names]
+    assert sorted(listed) == sorted(typer.main.get_command(app).commands)
+    assert "..." not in cli("-h").out.partition("Options:")[2]
+
+
+def test_a_file_in_place_of_a_folder_is_named(cli):
+    Path("taken").touch()
+    assert "taken is a file" in cli("cross", "missing.csv", "--out", "taken").err
+    run = cli("simulate", "--users", 1, "--days", 1, "--out", "taken/org")
+    assert (run.code, run.err.split(".")[0]) == (2, "Error: taken/org: Not a directory")
 
 
 def test_help_loads_no_heavy_library():

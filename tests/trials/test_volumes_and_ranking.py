@@ -139,3 +139,17 @@ def test_rank_holds_each_method_s_own_figures_and_never_sees_the_sealed_period(c
     assert "go by strangers" in told
     assert "extrapolated" not in told
     assert "Rank by method" in (tmp_path / "seatswap-rank" / "report.html").read_text()
+
+
+def test_users_and_dates_make_a_log_and_durations_do_not():
+    log, options = activity(4, 30), {"detectors": ["novelty"], "points": 200}
+    assert api.mass_volume(log, **options).users == 4
+    timed = log.select("user", "bytes", time=pl.int_range(pl.len()) % 97 / 10)
+    assert api.mass_volume(timed, **options).users is None
+
+
+def test_bad_counts_are_refused_before_the_log_is_read():
+    with pytest.raises(InputError, match="--points"):
+        api.rank("missing.csv", points=1)
+    with pytest.raises(InputError, match="--users"):
+        api.synthetic("missing.csv", users=0)

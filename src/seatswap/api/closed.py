@@ -75,7 +75,7 @@ def swap(
     moment = cast(datetime, cut(log, split or "60%").cuts[0])
     inside = swapping.swapped(
         log,
-        swapping.Cuts(
+        swapping.Plan(
             moment, length, idle, min_history, stretches, reading.accounts, keep_working, seed
         ),
     )

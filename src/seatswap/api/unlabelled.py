@@ -16,7 +16,7 @@ from seatswap.trials import cross, ranking
 from seatswap.trials import mass_volume as volumes
 from seatswap.trials import synthetic as labelling
 from seatswap.trials.single_events import SingleEvents
-from seatswap.trials.tabular import table_events
+from seatswap.trials.tabular import is_log, table_events
 from seatswap.windows.split import split as cut
 
 FOR_LOGS = (*FAST, "naive-bayes", "uniqueness")
@@ -39,6 +39,7 @@ def synthetic(
 
     Up to `users` users get `draws` events each. Only the events before the split are learned from.
     """
+    _require_users(users)
     chosen = makers(detectors or FOR_LOGS, seed=seed)
     events = SingleEvents.of_log(cut(read_log(logs, reading), split), kinds)
     found = labelling.synthetic(events, events.users(users, seed), chosen, draws, seed)
@@ -60,11 +61,12 @@ def mass_volume(
 ) -> volumes.MassVolume:
     """Measure how tightly each detector's scores wrap data that it has not seen.
 
-    `data` is a table: a path (also .npy, or .npz with `X`), a frame or an array. With `per_user`,
-    or a user column or format in `reading`, it is a log, of which up to `users` users are measured.
+    `data` is a table: a path (also .npy, or .npz with `X`), a frame or an array. If it has
+    users and times, or `per_user` says so, it is a log, of which up to `users` users are measured.
     """
+    _require_users(users)
     reading = reading or Reading()
-    if per_user or reading.user or reading.format:
+    if per_user or is_log(data, reading):
         chosen = makers(detectors or FOR_LOGS, seed=seed)
         events = SingleEvents.of_log(cut(read_log(data, reading), split), kinds)
         measured = events.users(users, seed, later=True)
@@ -92,6 +94,12 @@ def rank(
 ) -> ranking.Ranked:
     """Rank detectors by cross-scoring, synthetic events, EM and MV, and say where these differ."""
     chosen = makers(detectors or FOR_LOGS, seed=seed)
+    volumes.require_points(points)
     plan = cross.Plan(window=window, min_history=min_history, kinds=kinds, seed=seed)
     found = ranking.rank(cut(read_log(logs, reading), split), chosen, plan, points)
     return ranking_report.told(found).write(found, out) if out else found
+
+
+def _require_users(users: int) -> None:
+    if users < 1:
+        raise InputError(f"--users must be 1 or more, not {users}.")

@@ -5,10 +5,35 @@ from pathlib import Path
 from typing import Annotated, Any
 
 import typer
+from typer.core import TyperGroup
 
 from seatswap.core.errors import InputError, unknown
 
+JOBS = {
+    "Try it": ["demo", "simulate"],
+    "Assess a log": ["inspect", "cross", "rank", "synthetic", "mass-volume", "bench"],
+    "Score activity": ["fit", "score", "watch"],
+    "Grade a vendor": ["swap", "grade"],
+    "Judge by labels or experts": ["evaluate", "panel", "risk"],
+    "Work the alerts": ["serve", "desk", "feedback", "operations"],
+}
+
+
+class ByJob(TyperGroup):
+    """Lists the commands by job, in the order of use, and with their whole first sentence."""
+
+    def format_commands(self, ctx: Any, formatter: Any) -> None:
+        width = max(map(len, self.commands))
+        for job, names in JOBS.items():
+            with formatter.section(job):
+                formatter.write_dl(
+                    [(n.ljust(width), self.commands[n].get_short_help_str(200)) for n in names]
+                )
+
+
 app = typer.Typer(
+    cls=ByJob,
+    context_settings={"help_option_names": ["-h", "--help"]},
     add_completion=False,
     no_args_is_help=True,
     pretty_exceptions_enable=False,
@@ -58,7 +83,8 @@ def _show_version(asked: bool) -> None:
 def configure(
     context: typer.Context,
     config: Annotated[
-        Path | None, typer.Option(help="Option defaults. [default: ./seatswap.toml]")
+        Path | None,
+        typer.Option(metavar="FILE", help="Option defaults. [default: ./seatswap.toml]"),
     ] = None,
     version: Annotated[
         bool, typer.Option("--version", callback=_show_version, help="Show the version.")

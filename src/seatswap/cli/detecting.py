@@ -16,7 +16,9 @@ Split = Annotated[
         help="Learn before T, score up to T2, seal the rest. Dates or shares. [default: 60%,80%]",
     ),
 ]
-MinHistory = Annotated[int, typer.Option(min=1, help="Windows before the split to enrol a user.")]
+MinHistory = Annotated[
+    int, typer.Option(min=1, metavar="N", help="Windows before the split to enrol a user.")
+]
 Detectors = Annotated[
     list[str] | None,
     typer.Option(

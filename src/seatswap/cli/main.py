@@ -22,5 +22,11 @@ def main(arguments: list[str] | None = None) -> None:
     try:
         app(arguments, prog_name="seatswap")
     except (InputError, OSError) as error:
-        print("Error:", *map(printable, str(error).split("\n")), file=sys.stderr)
+        print("Error:", *map(printable, _told(error).split("\n")), file=sys.stderr)
         sys.exit(2)
+
+
+def _told(error: Exception) -> str:
+    if isinstance(error, OSError) and error.filename:
+        return f"{error.filename}: {error.strerror}. Check the path and its permissions."
+    return str(error)

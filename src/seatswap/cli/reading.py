@@ -9,7 +9,7 @@ import typer
 
 from seatswap.logs.reading import Reading
 
-Logs = Annotated[list[str], typer.Argument(metavar="LOG...", help="Files, folders or globs.")]
+Logs = Annotated[list[str], typer.Argument(metavar="LOG", help="Files, folders or globs.")]
 
 OPTIONS = {
     "user": ("COL", "The column that names the account."),

@@ -22,9 +22,10 @@ Chart = Any
 
 
 def _chart(spec: specs.Spec) -> Chart:
-    if "layer" in spec:
-        return alt.LayerChart(**spec | {"layer": [*map(_chart, spec["layer"])]})
-    return alt.Chart(**spec | {"encoding": alt.FacetedEncoding(**spec["encoding"])})
+    parts = dict(spec)
+    if "layer" in parts:
+        return alt.LayerChart(layer=[*map(_chart, parts.pop("layer"))], **parts)
+    return alt.Chart(encoding=alt.FacetedEncoding(**parts.pop("encoding")), **parts)
 
 
 def from_rows(rows: Iterable[Mapping[str, Any]]) -> Chart:

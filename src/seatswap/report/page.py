@@ -50,10 +50,6 @@ def _environment() -> Environment:
     return environment
 
 
-def render(template: str, title: str, **context: Any) -> str:
-    """The HTML of a template in `templates/`. Text is escaped, in the charts' JSON as well."""
-    return _environment().get_template(template).render(title=title, **context)
-
-
 def write(path: AnyPath, template: str, title: str, **context: Any) -> Path:
-    return write_text(path, render(template, title, **context))
+    """Fill a template of `templates/`. Text is escaped, in the charts' JSON as well."""
+    return write_text(path, _environment().get_template(template).render(title=title, **context))

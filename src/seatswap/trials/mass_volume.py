@@ -50,12 +50,16 @@ class MassVolume:
     report: Path | None = None
 
 
+def require_points(points: int) -> None:
+    if not 100 <= points <= 10**7:
+        raise InputError(f"--points must be from 100 to 10,000,000, not {points:,}.")
+
+
 def mass_volume(
     events: SingleEvents, users: list[str] | None, makers: Makers, points: int, seed: int
 ) -> MassVolume:
     """`users` is None for a table. Every detector meets the same points and subsets of fields."""
-    if not 100 <= points <= 10**7:
-        raise InputError(f"--points must be from 100 to 10,000,000, not {points:,}.")
+    require_points(points)
     space, rng = events.space, np.random.default_rng(seed)
     later, subsets = events.later.of(users or events.later.users), [space.fields]
     if len(space.fields) > WIDEST:

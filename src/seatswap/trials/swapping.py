@@ -29,8 +29,8 @@ WEEK = timedelta(weeks=1)
 
 
 @dataclass(frozen=True)
-class Cuts:
-    """Durations are in microseconds."""
+class Plan:
+    """What `swap` was asked for. Durations are in microseconds."""
 
     split: datetime
     length: int | None
@@ -42,7 +42,7 @@ class Cuts:
     seed: int
 
 
-def swapped(log: Log, cuts: Cuts) -> pl.DataFrame:
+def swapped(log: Log, plan: Plan) -> pl.DataFrame:
     """For each event of a set's stretch: `row`, `set`, `role`, `user`, `time`, and `now`, the
     account that it ends up in."""
     times = log.events["time"].to_physical().to_numpy()
@@ -50,18 +50,18 @@ def swapped(log: Log, cuts: Cuts) -> pl.DataFrame:
     events = events.with_columns(
         at=times, day=wall_clock(times, log.reading.timezone or "UTC") // DAY
     )
-    split = int(pl.Series([cuts.split]).to_physical()[0])
+    split = int(pl.Series([plan.split]).to_physical()[0])
     room = int(times.max()) - split
-    length = cuts.length or min(LENGTH, max(room // 2, 1))
+    length = plan.length or min(LENGTH, max(room // 2, 1))
     if length > room + DAY:
         raise InputError(
             f"The log runs for {room / DAY:.1f} days after the split, less than a stretch. "
             "Shorten --stretch, or move --split."
         )
-    rng, people = np.random.default_rng(cuts.seed), _eligible(log, events, split, cuts)
+    rng, people = np.random.default_rng(plan.seed), _eligible(log, events, split, plan)
     if people.height < len(ROLES):
         raise InputError(
-            f"A swap needs three accounts with {cuts.min_history} active days before the split, "
+            f"A swap needs three accounts with {plan.min_history} active days before the split, "
             f"and this log has {people.height}. Give a longer log, lower --min-history or move "
             "--split."
         )
@@ -74,28 +74,28 @@ def swapped(log: Log, cuts: Cuts) -> pl.DataFrame:
     held = ordered.searchsorted(tried + length) - ordered.searchsorted(tried)
     starts = tried[held.argmax(axis=0), np.arange(slots)]
     sets = _sets(events, people, starts, length, rng)
-    inside = _between_gaps(events.join(sets, on="user"), split, length, cuts.gap)
+    inside = _between_gaps(events.join(sets, on="user"), split, length, plan.gap)
     inside = inside.filter(pl.col("user").n_unique().over("set") == len(ROLES))
     if inside.is_empty():
         raise InputError(
-            f"Of {people.height:,} accounts with {cuts.min_history} active days before the split, "
+            f"Of {people.height:,} accounts with {plan.min_history} active days before the split, "
             "no three of one kind are active in a stretch and idle at both its ends. Lower "
             "--min-history or --gap, lengthen --stretch, or move --split."
         )
-    drawn = rng.permutation(inside["set"].unique().sort())[: cuts.most].tolist()
+    drawn = rng.permutation(inside["set"].unique().sort())[: plan.most].tolist()
     inside = inside.filter(pl.col("set").is_in(drawn))
     role, user = pl.col("role"), pl.col("user")
     victim, donor = (user.filter(role == name).first().over("set") for name in ("victim", "donor"))
     moved = pl.when(role == "donor").then(victim)
-    now = moved.when((role == "victim") & (not cuts.keep_working)).then(donor).otherwise(user)
+    now = moved.when((role == "victim") & (not plan.keep_working)).then(donor).otherwise(user)
     return inside.select("row", pl.col("set").rank("dense"), role, user, "time", now=now)
 
 
-def _eligible(log: Log, events: pl.DataFrame, split: int, cuts: Cuts) -> pl.DataFrame:
+def _eligible(log: Log, events: pl.DataFrame, split: int, plan: Plan) -> pl.DataFrame:
     """Accounts with history enough, and the group that each may swap in."""
-    wanted = log.people.filter(pl.col("class").is_in(ACCOUNTS[cuts.accounts]))["user"]
+    wanted = log.people.filter(pl.col("class").is_in(ACCOUNTS[plan.accounts]))["user"]
     days = events.filter(pl.col("at") < split).group_by("user").agg(pl.col("day").n_unique())
-    people = days.filter(pl.col("day") >= cuts.min_history, pl.col("user").is_in(wanted.implode()))
+    people = days.filter(pl.col("day") >= plan.min_history, pl.col("user").is_in(wanted.implode()))
     group = pl.col("user").replace_strict(swap_groups(log), default="", return_dtype=pl.String)
     return people.select("user", group=group)
 

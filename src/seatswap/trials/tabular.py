@@ -11,17 +11,38 @@ import numpy as np
 import polars as pl
 
 from seatswap.core.errors import InputError
-from seatswap.logs import Reading, read_log
+from seatswap.logs import Reading, columns, read_log
 from seatswap.logs.plain import field_name
 from seatswap.tables import Table, read_table
+from seatswap.tables.cells import as_text
+from seatswap.tables.sources import open_sources
 from seatswap.trials.single_events import FEWEST, SingleEvents
 from seatswap.windows.schema import Schema
 
 ANSWER = r"(?i)(is[ _]?)?(label|class|target|truth|anomaly|outlier)"
 NUMBER = r"^[-+]?[\d,' ]*\.?[\d,]+([eE][-+]?\d+)?$"
+DATED = r"\d[-/.]\d+[-/.]\d|\d:\d\d|^\d{9}"  # a column named `time` may as well hold durations
 LARGEST = 1e100  # beyond it, squares overflow
 MOST_LEARNED = 2000  # rows; the cost of some estimators grows with their square
 ROW = "the table"
+
+
+def is_log(source: Any, reading: Reading) -> bool:
+    """Several files, a named user or format, or a table with users and dates. Naming a table's
+    fields keeps it a table."""
+    if reading.user or reading.format or isinstance(source, list | tuple):
+        return True
+    if reading.fields or isinstance(source, np.ndarray) or _is_array_file(source):
+        return False
+    first, *others = open_sources(source, reading.encoding)
+    if others:
+        return True
+    try:
+        columns.user_column(first.sample, first.name)
+        times = columns.time_columns(first.sample, first.name)
+    except InputError:
+        return False
+    return bool(times) and as_text(first.sample[times[0]]).str.contains(DATED).any()
 
 
 def table_events(
@@ -68,7 +89,7 @@ def _is_answer(table: Table, name: str) -> bool:
 
 
 def _table(source: Any, encoding: str | None) -> Table:
-    if isinstance(source, str | os.PathLike) and Path(source).suffix in (".npy", ".npz"):
+    if _is_array_file(source):
         source = _array(Path(source))
     if isinstance(source, np.ndarray):
         if source.ndim not in (1, 2) or source.dtype.kind not in "biuf":
@@ -86,6 +107,10 @@ def _table(source: Any, encoding: str | None) -> Table:
     frame = pl.concat([pl.DataFrame([first], table.frame.schema, orient="row"), table.frame])
     frame.columns = [f"x{at}" for at in range(1, frame.width + 1)]
     return Table(frame, pl.concat([table.lines[:1] - 1, table.lines]), table.source)
+
+
+def _is_array_file(source: Any) -> bool:
+    return isinstance(source, str | os.PathLike) and Path(source).suffix in (".npy", ".npz")
 
 
 def _array(path: Path) -> Any:

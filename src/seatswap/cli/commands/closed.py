@@ -43,7 +43,7 @@ def swap(
     ] = None,
     gap: Annotated[str, typer.Option(metavar="30m", help="The least idle time at a cut.")] = "30m",
     min_history: Annotated[
-        int, typer.Option(min=1, help="Active days before the split to take part.")
+        int, typer.Option(min=1, metavar="N", help="Active days before the split to take part.")
     ] = 10,
     keep_working: Annotated[
         bool, typer.Option("--keep-working", help="Leave the victim's own events in the stretch.")
@@ -102,7 +102,7 @@ def _swapped(result: "Swapped") -> Iterator[str]:
 @app.command()
 def grade(
     alerts: Annotated[
-        list[Path], typer.Argument(metavar="ALERTS...", help="Each product's alerts or scores.")
+        list[Path], typer.Argument(metavar="ALERTS", help="Each product's alerts or scores.")
     ],
     key: Annotated[Path, typer.Option(metavar="FILE", help="The answer key that `swap` wrote.")],
     user: Annotated[str | None, typer.Option(metavar="COL", help="The account's column.")] = None,

@@ -1,3 +1,5 @@
+"""`inspect`."""
+
 from collections.abc import Iterator
 from typing import TYPE_CHECKING
 

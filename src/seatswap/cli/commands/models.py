@@ -1,7 +1,6 @@
-"""`fit`, `score` and `bench`."""
+"""`fit` and `score`."""
 
 from collections.abc import Iterator
-from dataclasses import astuple
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -11,7 +10,7 @@ from seatswap import api
 from seatswap.cli import detecting
 from seatswap.cli.app import app
 from seatswap.cli.options import Json, Seed
-from seatswap.cli.output import columns, show
+from seatswap.cli.output import show
 from seatswap.cli.reading import Logs, reads_logs
 from seatswap.core.settings import SEED
 from seatswap.logs.reading import Reading
@@ -28,7 +27,9 @@ def fit(
     logs: Logs,
     reading: Reading,
     model: Folder,
-    detector: Annotated[str, typer.Option(metavar="NAME", help="As for `cross`.")] = "default",
+    detector: Annotated[
+        str, typer.Option(metavar="NAME", help="One of those that `cross` takes.")
+    ] = "default",
     window: detecting.Window = None,
     peers: detecting.Peers = None,
     kinds: detecting.Kinds = None,
@@ -99,21 +100,3 @@ def _scored(result: "Scored") -> Iterator[str]:
         yield f"The baselines learned from {result.learned:,}."
     yield from result.notes
     yield f"Scores: {result.out}"
-
-
-@app.command()
-def bench(
-    name: Annotated[str, typer.Argument(metavar="sea|keystroke|cert")],
-    path: Annotated[Path, typer.Argument(help="Your copy of the data set.")],
-    detectors: detecting.Detectors = None,
-    update: Annotated[bool, typer.Option("--update", help="Let baselines keep learning.")] = False,
-    seed: Seed = SEED,
-    as_json: Json = False,
-) -> None:
-    """Run a published benchmark by its own protocol.
-
-    Example: seatswap bench sea masquerade-data --update
-    """
-    result = api.bench(name, path, detectors=detectors or (), update=update, seed=seed)
-    header = ["detector", "AUC", "hits at 1%", "mean user EER"]
-    show(result, as_json, lambda done: columns(header, map(astuple, done.detectors)))

@@ -1,3 +1,5 @@
+"""`simulate`."""
+
 from collections.abc import Iterator
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
@@ -19,10 +21,18 @@ def simulate(
     out: Annotated[Path, typer.Option(metavar="DIR", help="Folder to write.")] = Path(
         "seatswap-simulate"
     ),
-    users: Annotated[int, typer.Option(min=1, help="People in the organisation.")] = 100,
-    days: Annotated[int, typer.Option(min=1, help="Calendar days, from 2026-01-05.")] = 90,
-    events_per_day: Annotated[float, typer.Option(help="Mean per user and calendar day.")] = 22,
-    drift: Annotated[float, typer.Option(help="How fast habits change; 0 is never.")] = 1,
+    users: Annotated[
+        int, typer.Option(min=1, metavar="N", help="People in the organisation.")
+    ] = 100,
+    days: Annotated[
+        int, typer.Option(min=1, metavar="N", help="Calendar days, from 2026-01-05.")
+    ] = 90,
+    events_per_day: Annotated[
+        float, typer.Option(metavar="N", help="Mean per user and calendar day.")
+    ] = 22,
+    drift: Annotated[
+        float, typer.Option(metavar="N", help="How fast habits change; 0 is never.")
+    ] = 1,
     seed: Seed = SEED,
     as_json: Json = False,
 ) -> None:
@@ -37,8 +47,10 @@ def simulate(
 
 
 def _summary(made: "Simulation") -> Iterator[str]:
+    from seatswap.report.wording import counted
+
     yield f"Simulated {made.users:,} people for {made.days:,} days."
     yield f"{made.activity}: {made.events:,} events, also split by kind in {made.logs[0].parent}"
-    yield f"{made.indicators}: {made.observations:,} observations from HR"
+    yield f"{made.indicators}: {counted(made.observations, 'observation')} from HR"
     yield f"{made.people}: teams, roles and shifts"
-    yield f"{made.key}: who has which of the {sum(made.stories.values())} planted stories"
+    yield f"{made.key}: who has which planted story ({sum(made.stories.values())} in all)"

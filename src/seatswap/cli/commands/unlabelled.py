@@ -14,10 +14,10 @@ from seatswap.cli.story import lines
 from seatswap.core.settings import SEED
 from seatswap.logs.reading import Reading
 
-Users = Annotated[int, typer.Option(min=1, help="Measure at most this many users, drawn by lot.")]
-Points = Annotated[
-    int, typer.Option(min=100, max=10**7, help="Uniform points that measure a volume.")
+Users = Annotated[
+    int, typer.Option(metavar="N", help="Measure at most this many users, drawn by lot.")
 ]
+Points = Annotated[int, typer.Option(metavar="N", help="Uniform points that measure a volume.")]
 
 
 @app.command()
@@ -29,7 +29,9 @@ def synthetic(
     detectors: detecting.Detectors = None,
     kinds: detecting.Kinds = None,
     users: Users = 100,
-    draws: Annotated[int, typer.Option(help="Events to make up for each user.")] = 1500,
+    draws: Annotated[
+        int, typer.Option(metavar="N", help="Events to make up for each user.")
+    ] = 1500,
     out: Out = None,
     seed: Seed = SEED,
     as_json: Json = False,
@@ -58,11 +60,11 @@ def synthetic(
 @reads_logs
 def mass_volume(
     files: Annotated[
-        list[str], typer.Argument(metavar="FILE...", help="A table, or with --per-user a log.")
+        list[str], typer.Argument(metavar="FILE", help="A table of measurements, or a log.")
     ],
     reading: Reading,
     per_user: Annotated[
-        bool, typer.Option("--per-user", help="Read a log, and measure each user's baseline.")
+        bool, typer.Option("--per-user", help="Take it as a log, even without times.")
     ] = False,
     split: detecting.Split = None,
     detectors: detecting.Detectors = None,
@@ -81,7 +83,7 @@ def mass_volume(
 
     result = api.mass_volume(
         files[0] if len(files) == 1 else files,
-        per_user=per_user or len(files) > 1,
+        per_user=per_user,
         reading=reading,
         split=split,
         detectors=detectors or (),
