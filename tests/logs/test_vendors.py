@@ -218,6 +218,17 @@ def test_workspace_has_an_event_for_each_entry():
     assert (column(log, "resource"), log.duplicates) == (["a", "b", None], 0)
 
 
+def test_entries_stay_with_their_record_throughout_a_large_file():
+    records = [vendors.workspace(replace(ALICE, name=f"u{n}", number=n)) for n in range(7000)]
+    for n, record in enumerate(records):
+        doc = [{"name": "other", "value": "x"}] * (n % 2) + [{"name": "doc_id", "value": f"u{n}"}]
+        record["events"] = [{"name": "view", "parameters": doc}] * (1 + n % 3)
+        record["padding"] = "x" * 1500  # more than is read at once
+    events = read_log(save("log.jsonl", as_jsonl(records))).events
+    wanted = [(f"u{n}@corp.example", f"u{n}") for n in range(7000) for _ in range(1 + n % 3)]
+    assert events.select("user", "resource").rows() == wanted
+
+
 def test_ecs_keys_nested_dotted_or_both():
     records = [
         {"index": {"_index": "logs"}},

@@ -17,6 +17,7 @@ NAME = "__name__"  # the account as the log spells it
 CLASS = "__class__"
 TYPED = "__typed__"  # the name was typed by a client that then failed to log in
 ID = "__id__"  # a hash that is equal for two copies of one record
+NTH = "__nth__"  # position among the events of one record
 DEGRADED = "__degraded__"  # part of the record was lost
 
 MALFORMED, NO_TIME, NO_USER = "malformed", "unreadable time", "no user"

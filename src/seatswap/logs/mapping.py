@@ -18,6 +18,7 @@ from seatswap.logs.drafts import (
     MALFORMED,
     NAME,
     NOT_AN_EVENT,
+    NTH,
     SKIP,
     TYPED,
     category,
@@ -27,7 +28,6 @@ from seatswap.tables import limits
 from seatswap.tables.cells import BAD, LINE
 
 TIME = "__time__"  # as text. A shape that knows better than the rules sets it
-NTH = "__nth__"  # position among the events of one record
 REPEAT = "__repeat__"
 COLUMNS = {
     "user": "user",

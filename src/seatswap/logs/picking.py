@@ -4,25 +4,31 @@ JSON is decoded into types made for those paths, so that all else is skipped and
 is several times faster than Polars' reader of nested JSON.
 """
 
+import gc
 from collections import defaultdict
-from collections.abc import Sequence
-from contextlib import suppress
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
 from functools import partial
 from itertools import chain
 from operator import is_not
 from types import NoneType
-from typing import Any
+from typing import Any, NamedTuple
 
 import msgspec
+import numpy as np
 import polars as pl
+from numpy.typing import NDArray
 
+from seatswap.logs.drafts import NTH
 from seatswap.logs.paths import Wanted, by_key
-from seatswap.tables.cells import as_text
+from seatswap.tables.cells import BAD, as_text
 from seatswap.tables.documents import UNREADABLE, loaded
 
 EACH = "[*]"  # a step that makes a row of each item of a list
+ROW = "__row__"
 SAMPLE = 16
+AT_ONCE = 3000  # records, whose objects then stay in the processor's cache
 Columns = dict[str, pl.Series]
 Scalar = str | int | float | bool | None
 
@@ -110,13 +116,49 @@ def _merge(found: Columns, name: str, values: pl.Series | None) -> None:
         found[name] = found[name].fill_null(values) if name in found else values
 
 
+class Items(NamedTuple):
+    """The items of some lists, end to end: which list each is in, and where."""
+
+    row: NDArray[np.int64]
+    nth: NDArray[np.int64]
+    lists: int
+
+    @classmethod
+    def of(cls, sizes: NDArray[np.int64]) -> "Items":
+        row = np.arange(len(sizes)).repeat(sizes)
+        return cls(row, np.arange(len(row)) - (sizes.cumsum() - sizes).take(row), len(sizes))
+
+    def chosen(self, choice: str, inner: Columns) -> pl.Series:
+        """For each list, the position among all items of the first that fits, or null."""
+        key, _, value = choice[1:-1].partition("=")
+        if key.isdigit():
+            fits = self.nth == int(key)
+        else:
+            fits = inner.get(f"[].{key}", pl.Series([""])[:0]).eq_missing(value).to_numpy()
+        at, first = np.flatnonzero(fits)[::-1], np.full(self.lists, -1)
+        first[self.row.take(at)] = at
+        return pl.Series(first).cast(pl.UInt32, strict=False)
+
+
+@contextmanager
+def _uncollected() -> Iterator[None]:
+    """Decoding makes many lists and no cycles, so the garbage collector only gets in its way."""
+    was_enabled = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if was_enabled:
+            gc.enable()
+
+
 @dataclass
 class Picker:
     """Gives a column for each name that has any value."""
 
     dotted: bool  # keys may be nested, dotted or both
-    items: pl.DataFrame | None = None  # `row` and `nth` of each item that EACH met
-    _of_items: Columns = field(default_factory=dict)
+    items: pl.DataFrame | None = None  # ROW, NTH and the columns of each item that EACH met
+    _met: Columns = field(default_factory=dict)  # the same, among the records at hand
 
     def from_frame(self, frame: pl.DataFrame, wanted: Wanted) -> Columns:
         found: Columns = {}
@@ -139,9 +181,23 @@ class Picker:
                 _merge(found, name, column)
         return found
 
+    @_uncollected()
     def from_json(self, texts: Sequence[str | bytes], node: Node) -> tuple[Columns, pl.Series]:
         """The columns, and which texts are no JSON objects."""
-        decode = msgspec.json.Decoder(node.type).decode
+        decode, parts, items = msgspec.json.Decoder(node.type).decode, [], []
+        for first in range(0, max(len(texts), 1), AT_ONCE):
+            self._met = {}
+            parts.append(self._decoded(texts[first : first + AT_ONCE], decode, node))
+            if self._met:
+                items.append(pl.DataFrame(self._met | {ROW: self._met[ROW] + first}))
+        if items:
+            self.items = pl.concat(items, how="diagonal")
+        found = pl.concat(parts, how="diagonal", rechunk=True).to_dict()
+        return found, found.pop(BAD)
+
+    def _decoded(
+        self, texts: Sequence[str | bytes], decode: Callable[[Any], Any], node: Node
+    ) -> pl.DataFrame:
         try:
             records = list(map(decode, texts))
         except UNREADABLE:
@@ -150,7 +206,7 @@ class Picker:
             bad = pl.repeat(False, len(records), eager=True)
         else:
             bad = pl.Series([type(r) is not node.struct for r in records], dtype=pl.Boolean)
-        return self._columns(records, node), bad
+        return pl.DataFrame(self._columns(records, node) | {BAD: bad})
 
     def _columns(self, values: list[Any], node: Node) -> Columns:
         found: Columns = {}
@@ -168,26 +224,18 @@ class Picker:
         is_listed = list in kinds or node.choices.keys() != {"[0]"}
         if is_listed:
             lists = values if kinds == {list} else [v if type(v) is list else (v,) for v in values]
-            sizes = (
-                pl.Series("nth", list(map(len, lists)), pl.UInt32).to_frame().with_row_index("row")
-            )
-            items = (
-                sizes.filter(pl.col("nth") > 0)
-                .with_columns(pl.int_ranges("nth", dtype=pl.UInt32).alias("nth"))
-                .explode("nth")
-            )
+            items = Items.of(np.fromiter(map(len, lists), np.int64))
             values = list(chain.from_iterable(lists))
             kinds = set(map(type, values))
         inner = self._of_objects(values, kinds, node)
         for choice, names in node.choices.items():
-            rows = (
-                _chosen(choice, items, inner, len(lists)) if is_listed and choice != EACH else None
-            )
+            rows = items.chosen(choice, inner) if is_listed and choice != EACH else None
+            if choice == EACH:
+                self._met |= {ROW: pl.Series(items.row), NTH: pl.Series(items.nth)}
             for name, inside in names:
                 if choice == EACH:
-                    self.items = items
-                    _merge(self._of_items, name, inner.get(inside))
-                elif inside in inner:
+                    _merge(self._met, name, inner.get(inside))
+                elif inside in inner and (rows is None or rows.count()):
                     _merge(
                         found, name, inner[inside] if rows is None else inner[inside].gather(rows)
                     )
@@ -206,35 +254,15 @@ class Picker:
                 _merge(found, name, column)
         return found
 
-    def expanded(self, rows: pl.DataFrame, nth: str) -> pl.DataFrame:
+    def expanded(self, rows: pl.DataFrame) -> pl.DataFrame:
         """The rows, once for each of their items, with the items' columns."""
         if self.items is None:
             return rows
-        items = self.items.rename({"nth": nth}).hstack(
-            [v.alias(n) for n, v in self._of_items.items()]
-        )
-        if items.height == rows.height and items[nth].max() == 0:
-            return rows.with_columns(items.drop("row"))
-        numbered = rows.drop(*self._of_items, strict=False).with_row_index("row")
-        return numbered.join(items, on="row", how="left", maintain_order="left_right").drop("row")
-
-
-def _chosen(choice: str, items: pl.DataFrame, inner: Columns, height: int) -> pl.Series:
-    """For each list, the position among all items of the first that fits, or null."""
-    key, _, value = choice[1:-1].partition("=")
-    fits = (
-        items["nth"] == int(key)
-        if key.isdigit()
-        else inner[f"[].{key}"] == value
-        if f"[].{key}" in inner
-        else None
-    )
-    rows = pl.repeat(None, height, dtype=pl.UInt32, eager=True)
-    if fits is None:
-        return rows
-    at = fits.arg_true()
-    at = at.filter(items["row"].gather(at).diff().fill_null(1) > 0)
-    return rows.scatter(items["row"].gather(at), at)
+        items = self.items.cast({ROW: pl.UInt32, NTH: pl.UInt32})
+        if items.height == rows.height and items[NTH].max() == 0:
+            return rows.with_columns(items.drop(ROW))
+        numbered = rows.drop(items.columns, strict=False).with_row_index(ROW)
+        return numbered.join(items, on=ROW, how="left", maintain_order="left_right").drop(ROW)
 
 
 def sample(texts: Sequence[str | bytes]) -> list[Any]:

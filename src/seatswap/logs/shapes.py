@@ -9,7 +9,6 @@ import polars as pl
 from seatswap.logs import paths
 from seatswap.logs.declared import Format
 from seatswap.logs.drafts import FILE, Files, rows_of
-from seatswap.logs.mapping import NTH
 from seatswap.logs.picking import EACH, Node, Picker, sample
 from seatswap.tables import documents, limits
 from seatswap.tables.cells import BAD, LINE, TEXT
@@ -66,14 +65,14 @@ def from_rows(shape: Shape, rows: pl.DataFrame) -> pl.DataFrame:
     """From rows with FILE, LINE and BAD, whose columns may be nested or hold JSON."""
     picker = Picker(shape.format.get("dotted"))
     found = picker.from_frame(rows, wanted(shape, rows.head(3).to_dicts()))
-    return picker.expanded(rows.select(FILE, LINE, BAD).with_columns(**found), NTH)
+    return picker.expanded(rows.select(FILE, LINE, BAD).with_columns(**found))
 
 
 def from_texts(shape: Shape, texts: Sequence[str | bytes], places: pl.DataFrame) -> pl.DataFrame:
     """From JSON records, and their FILE and LINE."""
     picker, records = Picker(shape.format.get("dotted")), sample(texts)
     found, bad = picker.from_json(texts, Node.of(wanted(shape, records), records, picker.dotted))
-    rows = picker.expanded(places.hstack([v.alias(n) for n, v in {BAD: bad, **found}.items()]), NTH)
+    rows = picker.expanded(places.hstack([v.alias(n) for n, v in {BAD: bad, **found}.items()]))
     if blank := [row for row in bad.arg_true() if _is_filler(texts[row])]:
         return rows.join(places[blank], on=[FILE, LINE], how="anti", maintain_order="left")
     return rows

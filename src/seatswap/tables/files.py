@@ -9,6 +9,7 @@ import lzma
 import re
 import zlib
 from collections.abc import Callable, Iterator
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -24,7 +25,7 @@ PACKERS: dict[bytes, Callable[..., Any]] = {
     b"\xfd7zXZ": lzma.open,
 }
 ENCODINGS = ["utf_16", "utf_32", "cp1252", "cp1251", "cp932", "gb18030", "cp949"]
-MAC = re.compile(rb"[^\n\r]*\r+[^\n\r]")
+MAC = re.compile(rb"[^\n\r]*+\r++[^\n\r]")
 LITTER = (".", "~$", "__MACOSX", "Thumbs.db", "desktop.ini")
 
 
@@ -48,6 +49,19 @@ def expand(source: AnyPath) -> list[Path]:
     return sorted(set(found))
 
 
+def _read_ahead(read: Callable[[int], bytes], size: int) -> Iterator[bytes]:
+    """The next chunk of a large file is read, and unpacked, while the last is worked on."""
+    chunk = read(size)
+    while len(chunk) == CHUNK:
+        with ThreadPoolExecutor(1) as pool:
+            following = pool.submit(read, size)
+            yield chunk
+        chunk = following.result()
+    while chunk:
+        yield chunk
+        chunk = read(size)
+
+
 @dataclass(frozen=True)
 class File:
     name: str
@@ -68,7 +82,7 @@ class File:
             unpack = next((PACKERS[m] for m in PACKERS if magic.startswith(m)), None)
             reader, room = unpack(stream) if unpack else stream, limits.unpacked(packed)
             try:
-                while chunk := reader.read(size):
+                for chunk in _read_ahead(reader.read, size):
                     if (room := room - len(chunk)) < 0:
                         raise self.too_large(limits.unpacked(packed))
                     yield chunk

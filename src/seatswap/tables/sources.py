@@ -61,9 +61,9 @@ class Source:
             text += chunk
             if len(chunk) < HEAD // 4 or text.count(b"\n") > 3 or len(text) >= limits.MB:
                 break
-        return (
-            text.replace(b"\r\n", b"\n").replace(b"\r", b"\n") if MAC.match(text) else text
-        ).decode()
+        if b"\r" in text and MAC.match(text):
+            text = text.replace(b"\r\n", b"\n").replace(b"\r", b"\n")
+        return text.decode()
 
     @cached_property
     def kind(self) -> Kind:
