@@ -3,6 +3,7 @@
 import numpy as np
 import polars as pl
 
+from seatswap import api
 from seatswap.core.results import plain
 from seatswap.detectors.model import Model
 from seatswap.detectors.registry import makers
@@ -66,4 +67,4 @@ def leaves(result):
 
 
 def scored(model, frame):
-    return model.score(model.schema.windows(read_log(frame, model.reading)))
+    return api.score(frame, model).table

@@ -11,7 +11,7 @@ from sklearn.preprocessing import StandardScaler
 from seatswap.core.errors import InputError
 from seatswap.detectors import check_detector
 from seatswap.detectors.estimators import Manhattan
-from seatswap.detectors.registry import BUILT_IN, expand, make
+from seatswap.detectors.registry import BUILT_IN, expand, make, makers
 
 
 @pytest.mark.parametrize("name", BUILT_IN)
@@ -69,6 +69,7 @@ def test_each_fault_is_found(change, fault):
         ("defualt", "'default'"),
         ("knn(k=3)", "n_neighbors"),
         ("knn(n_neighbors=len('a'))", "Cannot read"),
+        ("default,knn", "Repeat --detector"),
         ("pathlib:Path", "neither"),
         ("no_such_package:Thing", "Cannot import"),
     ],
@@ -76,6 +77,19 @@ def test_each_fault_is_found(change, fault):
 def test_bad_specs(spec, message):
     with pytest.raises(InputError, match=message):
         make(spec)
+
+
+def test_a_setting_that_a_model_could_not_hold_is_found():
+    class Forgetful(Manhattan):
+        def __init__(self, power=1):
+            self.exponent = power
+
+    with pytest.raises(AssertionError, match="attribute of the same name"):
+        check_detector(Forgetful(2))
+
+
+def test_one_name_needs_no_list():
+    assert [*makers("knn")] == ["knn"]
 
 
 def test_a_grid_expands_to_every_combination():

@@ -34,6 +34,15 @@ def test_the_scale_counts_tenfolds_of_rarity_also_past_the_data():
     assert 50 < scale.measured_to < 75
 
 
+def test_the_budget_covers_newcomers_too():
+    visitor = pl.format("{} on {}", "user", DAY)
+    visits = office(days=56, seed=1).with_columns(user=visitor, resource=visitor + "'s")
+    frame = pl.concat([FRAME, visits])
+    model = api.fit(before(frame), alerts_per_day=2).model
+    alerts = api.score(after(frame), model).table.filter("alert")
+    assert len(alerts) <= 2 * 2 * after(frame).select(DAY.n_unique()).item()
+
+
 def test_fit_and_score_through_the_command(cli):
     before(FRAME).rename({"user": "who"}).write_csv("old.csv")
     LATER.rename({"user": "who"}).write_csv("new.csv")

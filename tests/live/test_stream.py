@@ -59,8 +59,9 @@ def assert_same(ours, theirs, columns=COLUMNS):
 def test_every_window_scores_as_in_a_batch(organisation, window, update, detector):
     later = organisation.later.head(300 if window == "event" else 1400)
     reading = Reading(timezone="America/New_York")
-    options = {"window": window, "detector": detector, "reading": reading, "alerts_per_day": 3}
-    fitted = api.fit(organisation.earlier, "model", **options)
+    options = {"window": window, "detector": detector, "reading": reading}
+    budget = 30 if window == "event" else 3
+    fitted = api.fit(organisation.earlier, "model", alerts_per_day=budget, **options)
     for part in later.iter_slices(700):
         append("log.csv", part)
         watch(
@@ -89,7 +90,7 @@ def test_a_replay_gives_the_alerts_of_the_final_test(organisation, cli, policy):
             pl.col("time") >= pl.lit(final["final"]["start"]).str.to_datetime(time_zone="UTC")
         ),
     )
-    reported = pl.read_csv("x/alerts.csv", try_parse_dates=True)
+    reported = pl.read_csv("x/final-alerts.csv", try_parse_dates=True)
     run = cli("watch", "test.csv", "--model", "x/model", "--store", "store.db", "--close", "--json")
     assert (
         run.json["alerts"] == len(reported) == len(Path(run.json["out"]).read_text().splitlines())
@@ -231,4 +232,10 @@ def test_bad_input(organisation, cli, arguments, message):
     run = cli("watch", *arguments, "--model", organisation.model, "--once")
     assert run.code == 2
     assert message in run.err
+
+
+def test_a_mistyped_model_leaves_no_store(organisation, cli):
+    write("log.csv", organisation.later.head(10))
+    assert "no model in" in cli("watch", "log.csv", "--model", "typo", "--store", "s.db").err
+    assert not Path("s.db").exists()
     assert Path("other.csv").read_text() == "a,b\n1,2\n"

@@ -99,7 +99,7 @@ def test_the_terminal_tells_the_workload_and_the_next_step(cli):
     assert re.search(r"owners' own days: [\d.]+ alerts a day over 5 days", told)
     assert "--final tests on it" in told
     told = cli("cross", "a.csv", "--detector", "default", "--final").out
-    assert "seatswap-cross/alerts.csv" in told
+    assert "seatswap-cross/final-alerts.csv" in told
     assert "stays sealed" not in told
 
 

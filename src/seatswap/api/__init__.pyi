@@ -6,6 +6,7 @@ from .following import watch as watch
 from .inspection import inspect as inspect
 from .models import fit as fit
 from .models import score as score
+from .opening import Reading as Reading
 from .published import bench as bench
 from .risk import risk_catalogue as risk_catalogue
 from .risk import risk_score as risk_score

@@ -112,7 +112,7 @@ def _final(
     return replace(
         final,
         model=save_model(study.best.live, model) if model else None,
-        alerts=write_table(alerts, Path(out) / "alerts.csv") if out else None,
+        alerts=write_table(alerts, Path(out) / "final-alerts.csv") if out else None,
     )
 
 

@@ -6,7 +6,8 @@ from typing import Any
 
 from seatswap import logs
 from seatswap.core.shards import DiskShards
-from seatswap.logs import Log, Reading
+from seatswap.logs import Log
+from seatswap.logs import Reading as Reading
 
 IN_MEMORY = 500 * 2**20  # bytes of log, above which it goes to disk
 SHARD_EVENTS = 4_000_000

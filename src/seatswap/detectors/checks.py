@@ -8,9 +8,9 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from seatswap.detectors.base import checked, own_and_peak, own_scores
+from seatswap.detectors.base import Detector, checked, own_and_peak, own_scores
 from seatswap.detectors.model import Model
-from seatswap.detectors.registry import makers
+from seatswap.detectors.registry import makers, parse
 from seatswap.detectors.storage import model_files, model_from
 from seatswap.logs import read_log
 from seatswap.measures.arrays import Floats
@@ -56,6 +56,7 @@ def _activity(seed: int, days: int) -> pl.DataFrame:
 class _Case:
     def __init__(self, detector: Any) -> None:
         ((self.name, self.make),) = makers([detector]).items()
+        self.is_own = isinstance(detector, Detector)
         self.log, self.later = read_log(_activity(0, DAYS)), _activity(1, 5)
         self.schema = Schema.learn(self.log)
 
@@ -110,6 +111,8 @@ def _stays_finite(case: _Case) -> bool:
 
 
 def _survives_saving(case: _Case) -> bool:
+    if case.is_own:  # an estimator such as a pipeline can be measured, though never saved
+        parse(case.name)
     loaded = model_from(model_files(case.model).__getitem__, case.name, case.make())
     return _same(case.scores(case.windows()), case.scores(case.windows(), loaded))
 

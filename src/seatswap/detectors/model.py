@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from itertools import chain
-from typing import Self
+from typing import NamedTuple, Self
 
 import numpy as np
 import polars as pl
@@ -30,8 +30,14 @@ CARRY, CALM, CAP = 0.5, 20, 40
 UNSUSPICIOUS = 28  # evidence below which an updating model learns a window
 
 
-def rehearsed(make: Callable[[], Detector], history: Windows) -> tuple[Detector, Detector, Windows]:
-    """A detector fitted on a history; a twin that lacks the newest windows; and those windows."""
+class Rehearsed(NamedTuple):
+    detector: Detector  # fitted on a whole history
+    rehearsal: Detector  # a twin that lacks the newest windows
+    newest: Bools  # marks those in the history
+    settled: Bools  # and those of them that established users wrote, if there are any
+
+
+def rehearsed(make: Callable[[], Detector], history: Windows) -> Rehearsed:
     early = history.earliest(1 - float(np.clip(HELD_OUT / len(history), 1 / 8, 1 / 4)))
     if early.all() or not early.any():
         raise InputError(
@@ -41,9 +47,9 @@ def rehearsed(make: Callable[[], Detector], history: Windows) -> tuple[Detector,
     detector, rehearsal = fitted(make, history), fitted(make, history.take(early))
     lengths = np.bincount(history.owner, early).astype(np.int64)
     settled = ~early & (lengths >= established(lengths))[history.owner]
-    held_out = history.take(settled if settled.any() else ~early)
-    detector.settle(rehearsal, held_out)
-    return detector, rehearsal, held_out
+    settled = settled if settled.any() else ~early
+    detector.settle(rehearsal, history.take(settled))
+    return Rehearsed(detector, rehearsal, ~early, settled)
 
 
 @dataclass(frozen=True)
@@ -99,18 +105,16 @@ class Model:
         alerts_per_day: float | None = None,
     ) -> Self:
         """Learn baselines; and the scale and a threshold, by holding out the newest windows."""
-        detector, rehearsal, held_out = rehearsed(make, history)
-        raw, peak = own_and_peak(rehearsal, held_out)
-        scale = Scale.learn(raw)
+        detector, rehearsal, newest, settled = rehearsed(make, history)
+        raw, peak = own_and_peak(rehearsal, held_out := history.take(newest))
+        scale = Scale.learn(raw[settled[newest]])
+        # Newcomers' alerts come out of the same budget.
         threshold, rate = choose_threshold(scale(peak), held_out.day, history.timed, alerts_per_day)
         kept = None if isinstance(detector, Counted) else history.gathered()
         return cls(name, detector, reading, schema, scale, threshold, rate, seed=seed, history=kept)
 
-    def score(self, windows: Windows) -> pl.DataFrame:
-        """The table that `seatswap score` writes."""
-        return self.table(windows, self.assess(windows, explain=True))
-
     def table(self, windows: Windows, assessed: Assessment) -> pl.DataFrame:
+        """The table that `seatswap score` writes."""
         grouped = windows.belong_to(windows.peers | self._peers)
         basis = np.where(assessed.history >= self._enough, 0, 2 - grouped)
         return windows.table().with_columns(

@@ -71,6 +71,7 @@ def adapted(thing: Any, seed: int = 0) -> Detector:
 
 def makers(given: Sequence[Any], grid: Sequence[str] = (), seed: int = 0) -> Makers:
     """For each spec, detector or estimator: its name, and what makes a fresh one."""
+    given = [given] if isinstance(given, str) else given
     specs = expand([thing for thing in given if isinstance(thing, str)], grid)
     made: Makers = {spec: partial(make, spec, seed) for spec in specs}
     for thing in given:
@@ -111,6 +112,8 @@ def parse(spec: str) -> tuple[str, dict[str, Any]]:
             return match[1], {str(key.arg): ast.literal_eval(key.value) for key in call.keywords}
     except (SyntaxError, ValueError):
         pass
+    if re.fullmatch(r"[\w.:-]+(\s*,\s*[\w.:-]+)+", spec):
+        raise InputError(f"{spec!r} names several detectors. Repeat --detector for each.")
     raise InputError(
         f"Cannot read the detector {spec!r}. Write NAME or 'NAME(setting=value)'; a class must "
         "keep each setting, a plain value, in an attribute of the same name."

@@ -49,9 +49,13 @@ def save_model(model: Model, folder: AnyPath) -> Path:
     return folder
 
 
-def load_model(folder: AnyPath) -> Model:
+def require_model(folder: AnyPath) -> None:
     if not Path(folder, MANIFEST).is_file():
         raise InputError(f"There is no model in {folder}. Make one with `seatswap fit`.")
+
+
+def load_model(folder: AnyPath) -> Model:
+    require_model(folder)
     return model_from(lambda name: Path(folder, name).read_bytes(), str(folder))
 
 

@@ -15,6 +15,7 @@ from typing import TypeVar
 
 from seatswap.core.errors import InputError
 from seatswap.core.files import AnyPath
+from seatswap.detectors.storage import require_model
 from seatswap.live.checkpoint import Checkpoint, Superseded
 from seatswap.live.delivery import Courier, Lines, Webhook, check_webhook
 from seatswap.live.intake import BATCH_BYTES, Arrivals, Intake
@@ -83,6 +84,7 @@ def watch(
     if webhook:
         check_webhook(webhook)
     sources, slack = [logs] if isinstance(logs, str | os.PathLike) else logs, duration(lateness)
+    require_model(model)  # so that a mistyped folder leaves no empty store behind
     with Store(store) as opened, ExitStack() as stack:
         channels = ["file"] * bool(out) + ["webhook"] * bool(webhook)
         checkpoint = Checkpoint(

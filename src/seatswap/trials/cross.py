@@ -132,7 +132,7 @@ def _run(
             for outsiders in seating.outsiders(plan.seed):
                 insiders = history.take(~history.belong_to(outsiders))
                 fold = (
-                    rehearsed(make, insiders)[0]
+                    rehearsed(make, insiders).detector
                     if model.detector.settles
                     else fitted(make, insiders)
                 )

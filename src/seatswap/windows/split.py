@@ -46,10 +46,14 @@ def split(log: Log, text: str | None = None) -> Periods:
         raise InputError(f"The cuts of --split {text} are out of order. Put the earlier first.")
     if not early or not (between if len(cuts) == 2 else late):
         ends = digest(log, lambda events: events.select(a=pl.min("time"), z=pl.max("time")))
+        first, last = ends["a"].min(), ends["z"].max()
+        extent = f"runs from {first!s} to {last!s}"
+        if not is_timed(log):
+            extent = f"has no time column, and no user has more events than {last!s}"
         side = "before" if not early else "after" if len(cuts) == 1 else "between"
         raise InputError(
             f"No events lie {side} {' and '.join(map(str, cuts if early else cuts[:1]))}; the log "
-            f"runs from {ends['a'].min()!s} to {ends['z'].max()!s}. Choose another --split."
+            f"{extent}. Choose another --split."
         )
     if len(cuts) == 1:
         return Periods(where(log, before[0]), where(log, ~before[0]), None, [*cuts])
