@@ -1,16 +1,15 @@
 import shutil
 from pathlib import Path
 
-import altair as alt
 import numpy as np
 import polars as pl
 import pytest
+from drawn import valid_charts
 
 from seatswap import api
 from seatswap.core.pseudonyms import Pseudonyms
 from seatswap.core.settings import home
-from seatswap.report import charts, page
-from seatswap.report.study import plots
+from seatswap.report import page
 
 MARKUP = "</script><img src=x onerror=document.title='ran'> a.b[0] | \"x\""
 
@@ -25,14 +24,25 @@ def study(yes_no, **options):
     return api.evaluate(scores, panel=panel, skip_incomplete=True, **options), panel
 
 
-@pytest.mark.parametrize("yes_no", [True, False])
-def test_charts_fit_the_vega_lite_schema(yes_no):
-    result, _ = study(yes_no)
-    drawn = [*plots.of_evaluation(result), *plots.of_panel(result.panel)]
-    for plot in drawn:
-        spec = charts.specification(plot.chart)
-        (alt.LayerChart if "layer" in spec else alt.Chart).validate(spec)
-    assert len(drawn) == (8 if yes_no else 5)
+@pytest.mark.parametrize(("yes_no", "charts"), [(True, 6), (False, 3)])
+def test_charts_fit_the_vega_lite_schema(yes_no, charts):
+    result, panel = study(yes_no, out="evaluate")
+    assert valid_charts(result.report) == charts
+    assert valid_charts(api.panel(panel, out="panel").report) == 2
+
+
+def test_the_finding_and_its_chart_come_before_any_table():
+    text = study(True, out="out")[0].report.read_text()
+    marks = ['class="headline"', "AUC with its interval", "<h2>Notes", "<table"]
+    assert sorted(marks, key=text.index) == marks
+
+
+def test_the_risk_page_has_valid_charts_and_escapes_names():
+    seen = pl.DataFrame({"person": [MARKUP, "b"], "indicator": "demoted", "time": "2026-01-05"})
+    report = api.risk_score(seen, report="risk.html", names=True).report
+    assert valid_charts(report) == 4
+    assert "&lt;img src=x" in report.read_text()
+    assert "<img src=x" not in report.read_text()
 
 
 def test_no_file_names_a_person_unless_asked():

@@ -5,6 +5,7 @@ from pathlib import Path
 import numpy as np
 import polars as pl
 import pytest
+from drawn import valid_charts
 from scipy.stats import binomtest
 from sklearn.metrics import roc_auc_score
 
@@ -59,6 +60,7 @@ def test_swap_fit_score_and_grade_are_a_round_trip(cli, tmp_path):
     assert ours["beats_chance"]
     assert ours["auc"] > 0.8
     assert "user00" not in (tmp_path / "out" / "report.html").read_text() + json.dumps(found)
+    assert valid_charts(tmp_path / "out" / "report.html") == 2
 
 
 def test_random_alerts_grade_as_chance(trial):

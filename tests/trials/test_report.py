@@ -1,13 +1,11 @@
 import json
 import re
 import shutil
-import subprocess
-import sys
 from pathlib import Path
 
-import altair as alt
 import polars as pl
 import pytest
+from drawn import valid_charts
 from organisations import office
 from playwright.sync_api import sync_playwright
 
@@ -65,13 +63,6 @@ def test_the_page_stays_small_for_ten_thousand_users():
     assert result.report.stat().st_size < 5 * 2**20
 
 
-def test_the_report_loads_no_chart_library():
-    FRAME.write_csv("a.csv")
-    code = "import sys; from seatswap import api; api.cross('a.csv', out='out')"
-    code += "; print('altair' in sys.modules)"
-    assert subprocess.check_output([sys.executable, "-c", code], text=True).strip() == "False"
-
-
 @pytest.mark.parametrize(
     ("command", "charts"),
     [
@@ -86,11 +77,7 @@ def test_a_report_comes_with_its_figures_and_valid_charts(cli, command, charts):
     detectors = ["--detector", "novelty", "--detector", "freeman"]
     found = cli(*command.split(), *detectors, "--out", "out", "--json").json
     assert json.loads(Path("out/result.json").read_text()) == found
-    page = Path("out/report.html").read_text()
-    specs = [*map(json.loads, re.findall(r'<script type="application/json">(.*?)</script>', page))]
-    assert len(specs) == charts
-    for spec in specs:
-        (alt.LayerChart if "layer" in spec else alt.Chart).validate(spec)
+    assert valid_charts(Path("out/report.html")) == charts
 
 
 def test_the_terminal_tells_the_workload_and_the_next_step(cli):

@@ -1,21 +1,22 @@
-"""A short report on the terminal."""
+"""A report on the terminal."""
 
 from collections.abc import Iterator
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 from seatswap.cli.output import columns
-
-if TYPE_CHECKING:
-    from seatswap.report.story import Story
+from seatswap.report.story import Story
 
 
-def lines(story: "Story", report: Path | None) -> Iterator[str]:
+def lines(story: Story, report: Path | None = None) -> Iterator[str]:
+    if story.subtitle:
+        yield from (story.subtitle, "")
     yield from story.findings
-    yield ""
-    yield from columns(story.table.header, story.table.rows)
-    yield story.table.caption
-    yield ""
-    yield from story.notes
+    for section in story.sections:
+        for table in section.tables if section.brief else ():
+            yield from ("", *filter(None, [section.title]), *columns(table.header, table.rows))
+            if table.caption and not section.title:  # nothing else would say what it holds
+                yield table.caption
+    if story.notes or report:
+        yield from ("", *story.notes)
     if report:
         yield f"Report: {report}"

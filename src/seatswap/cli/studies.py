@@ -1,15 +1,8 @@
-"""What `evaluate` and `panel` share: options for reading judgments, and the terminal's summary."""
+"""What `evaluate` and `panel` share: options for reading judgments."""
 
-from collections.abc import Iterator
-from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import Annotated, Any
 
 import typer
-
-from seatswap.cli.output import columns
-
-if TYPE_CHECKING:
-    from seatswap.report.study.document import Document
 
 
 def option(metavar: str, help: str, *flags: str) -> Any:
@@ -31,14 +24,3 @@ Consensus = Annotated[str | None, option("NAME", "majority, dawid-skene, mean or
 
 def labels(order: str | None) -> list[str]:
     return order.split(",") if order else []
-
-
-def lines(document: "Document", report: Path | None) -> Iterator[str]:
-    yield from (document.subtitle, "", *document.findings)
-    for section in document.sections:
-        if section.brief:
-            yield from ("", section.title, *columns(section.header, section.rows))
-    if document.notes:
-        yield from ("", *document.notes)
-    if report:
-        yield from ("", f"Report: {report}")

@@ -1,51 +1,110 @@
-"""Altair charts, for the reports that go on to layer or alter them."""
+"""Charts as plain Vega-Lite. The tests hold them to its schema."""
 
 from collections.abc import Iterable, Mapping, Sequence
 from statistics import NormalDist
 from typing import Any
 
-import altair as alt
 import numpy as np
-from altair.utils import schemapi
 from numpy.typing import ArrayLike
 
 from seatswap.measures.curve import Curve
-from seatswap.report import specs
-from seatswap.report.specs import COLOURS as COLOURS
-from seatswap.report.specs import UNIT as UNIT
-from seatswap.report.specs import specification as specification
 
-# Validating every part against the schema takes longer than the study; the tests do it instead.
-schemapi.disable_debug_mode()
+Spec = dict[str, Any]
+Lines = Mapping[str, tuple[ArrayLike, ArrayLike]]
 
-Chart = Any
+# Okabe and Ito's colours, which stay apart under the common kinds of colour blindness.
+COLOURS = ["#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9", "#333333", "#8c6d31"]
+GREY = "#98a2b3"
+UNIT = {"domain": [0, 1]}
+RATE = {"scale": UNIT, "axis": {"format": "%"}}
+NAME = {"field": "name", "type": "nominal"}
+THEME = {
+    "font": "system-ui, sans-serif",
+    "view": {"stroke": None},
+    "mark": {"color": COLOURS[0]},
+    "range": {"category": COLOURS},
+    "axis": {
+        "gridColor": "#eef0f3",
+        "domainColor": GREY,
+        "tickColor": GREY,
+        "labelColor": "#475467",
+        "titleColor": "#475467",
+        "labelFontSize": 11,
+        "titleFontSize": 12,
+        "titleFontWeight": 500,
+        "labelLimit": 220,
+    },
+    "axisQuantitative": {"tickCount": 6},
+    "legend": {"orient": "bottom", "columns": 4, "labelFontSize": 12, "symbolOpacity": 1},
+}
 
 
-def _chart(spec: specs.Spec) -> Chart:
-    parts = dict(spec)
-    if "layer" in parts:
-        return alt.LayerChart(layer=[*map(_chart, parts.pop("layer"))], **parts)
-    return alt.Chart(encoding=alt.FacetedEncoding(**parts.pop("encoding")), **parts)
+def specification(chart: Spec) -> Spec:
+    """The chart in the house style, and as wide as its place on the page."""
+    size = {"width": "container", "height": 280, "autosize": {"type": "fit-x"}}
+    return size | chart | {"config": THEME}
 
 
-def from_rows(rows: Iterable[Mapping[str, Any]]) -> Chart:
+def marks(rows: Iterable[Mapping[str, Any]], mark: Spec, **encoding: Spec | list[Spec]) -> Spec:
     """A chart over these rows. Keep users' text in the values: keys are parsed as field paths."""
-    return alt.Chart({"values": list(rows)})
+    return {"data": {"values": list(rows)}, "mark": mark, "encoding": encoding}
 
 
-def guide(start: tuple[float, float], end: tuple[float, float]) -> Chart:
-    return _chart(specs.guide(start, end))
+def number(field: str, **more: Any) -> Spec:
+    return {"field": field, "type": "quantitative", **more}
 
 
-def roc(curves: Mapping[str, Curve]) -> Chart:
-    return _chart(specs.roc(curves))
+def colour(names: Sequence[str]) -> Spec:
+    """Colour by the `name` field, in this order, so that a name keeps its colour on a page."""
+    legend = {"title": None} if len(names) > 1 else None
+    return NAME | {"scale": {"domain": list(names)}, "legend": legend}
 
 
-def estimates(found: Mapping[str, tuple[float, Sequence[float] | None]], title: str) -> Chart:
-    return _chart(specs.estimates(found, title))
+def guide(start: tuple[float, float], end: tuple[float, float]) -> Spec:
+    """A dashed line of reference, to layer with a chart."""
+    dashed = {"type": "line", "color": GREY, "strokeDash": [4, 4], "strokeWidth": 1}
+    return marks(({"x": x, "y": y} for x, y in (start, end)), dashed, x=number("x"), y=number("y"))
 
 
-def precision_recall(curves: Mapping[str, Curve]) -> Chart:
+def lines(
+    series: Lines,
+    x_title: str,
+    y_title: str,
+    *,
+    x: Mapping[str, Any],
+    y: Mapping[str, Any],
+    **mark: Any,
+) -> Spec:
+    """A line for each name, through its (xs, ys) in order. `x` and `y` hold `scale` or `axis`."""
+    rows = []
+    for name, (xs, ys) in series.items():
+        points = np.column_stack([xs, ys])
+        rows += [
+            {"name": name, "order": order, "x": float(f"{a:.5g}"), "y": float(f"{b:.5g}")}
+            for order, (a, b) in enumerate(points[np.isfinite(points).all(axis=1)].tolist())
+        ]
+    return marks(
+        rows,
+        {"type": "line", "strokeWidth": 2, "strokeJoin": "round"} | mark,
+        x=number("x", title=x_title, **x),
+        y=number("y", title=y_title, **y),
+        color=colour(list(series)),
+        order=number("order"),
+        tooltip=NAME,
+    )
+
+
+def roc_lines(series: Lines) -> Spec:
+    """Hit rate against false-alarm rate, with the diagonal that guessing earns."""
+    curves = lines(series, "False-alarm rate", "Hit rate", x=RATE, y=RATE)
+    return {"layer": [guide((0, 0), (1, 1)), curves]}
+
+
+def roc(curves: Mapping[str, Curve]) -> Spec:
+    return roc_lines({name: curve.thinned().roc() for name, curve in curves.items()})
+
+
+def precision_recall(curves: Mapping[str, Curve]) -> Spec:
     """Precision against recall, in the steps whose area is the average precision."""
     series = {}
     for name, curve in curves.items():
@@ -54,11 +113,11 @@ def precision_recall(curves: Mapping[str, Curve]) -> Chart:
         series[name] = kept.roc()[1], np.append(precision[0], precision)
     share = curve.positives / (curve.positives + curve.negatives)
     unit = {"scale": UNIT}
-    steps = specs.lines(series, "Recall", "Precision", x=unit, y=unit, interpolate="step-before")
-    return guide((0, share), (1, share)) + _chart(steps)
+    steps = lines(series, "Recall", "Precision", x=unit, y=unit, interpolate="step-before")
+    return {"layer": [guide((0, share), (1, share)), steps]}
 
 
-def det(curves: Mapping[str, Curve]) -> Chart:
+def det(curves: Mapping[str, Curve]) -> Spec:
     """Misses against false alarms on normal-deviate axes, which spread out the small rates."""
     ndtri = np.vectorize(NormalDist().inv_cdf)
     least = min(0.01, 0.5 / max(max(c.positives, c.negatives) for c in curves.values()))
@@ -75,33 +134,49 @@ def det(curves: Mapping[str, Curve]) -> Chart:
         },
     }
     titles = "False-alarm rate", "Miss rate"
-    return _chart(specs.lines(series, *titles, x=deviates, y=deviates, clip=True))
+    return lines(series, *titles, x=deviates, y=deviates, clip=True)
 
 
-def bars(values: Mapping[str, float], title: str) -> Chart:
-    """A horizontal bar for each name, in the order given."""
-    return (
-        from_rows({"name": name, "value": value} for name, value in values.items())
-        .mark_bar(cornerRadiusEnd=3)
-        .encode(
-            x=alt.X("value:Q", title=title),
-            y=alt.Y("name:N", sort=None, title=None),
-            tooltip=["name:N", alt.Tooltip("value:Q", format=".3~f")],
-        )
-        .properties(height=24 * len(values))
+def estimates(
+    found: Mapping[str, tuple[float, Sequence[float] | None]], title: str, **x: Any
+) -> Spec:
+    """A dot for each name's estimate, on the line of its interval. `x` holds `scale` or `axis`."""
+    rows = [
+        {"name": name, "value": value, "low": min(ends or [value]), "high": max(ends or [value])}
+        for name, (value, ends) in found.items()
+    ]
+    y = NAME | {"sort": None, "title": None}
+    whiskers = marks(
+        rows,
+        {"type": "rule", "strokeWidth": 2, "color": COLOURS[0]},
+        x=number("low", title=title, scale={"zero": False}) | x,
+        x2={"field": "high"},
+        y=y,
     )
+    dot = {"type": "circle", "size": 90, "opacity": 1}
+    dots = marks(rows, dot, x=number("value"), y=y, tooltip=number("value", format=".3f"))
+    return {"layer": [whiskers, dots], "height": 30 * len(rows)}
 
 
-def scatter(xs: ArrayLike, ys: ArrayLike, x_title: str, y_title: str, most: int = 1000) -> Chart:
+def bars(values: Mapping[str, float], title: str, **x: Any) -> Spec:
+    """A horizontal bar for each name, in the order given. `x` holds `scale` or `axis`."""
+    return marks(
+        ({"name": name, "value": value} for name, value in values.items()),
+        {"type": "bar", "cornerRadiusEnd": 3},
+        x=number("value", title=title, **x),
+        y=NAME | {"sort": None, "title": None},
+        tooltip=[NAME, number("value", format=".3~f")],
+    ) | {"height": 24 * len(values)}
+
+
+def scatter(xs: ArrayLike, ys: ArrayLike, x_title: str, y_title: str, most: int = 1000) -> Spec:
     """A dot for each finite point, or for an even sample of them."""
     points = np.column_stack([xs, ys])
     points = points[np.isfinite(points).all(axis=1)]
     points = points[np.linspace(0, len(points) - 1, min(most, len(points))).astype(int)]
-    return (
-        from_rows({"x": x, "y": y} for x, y in points.tolist())
-        .mark_circle(size=40, opacity=0.45)
-        .encode(
-            x=alt.X("x:Q", title=x_title, scale={"zero": False}),
-            y=alt.Y("y:Q", title=y_title, scale={"zero": False}),
-        )
+    return marks(
+        ({"x": x, "y": y} for x, y in points.tolist()),
+        {"type": "circle", "size": 40, "opacity": 0.45},
+        x=number("x", title=x_title, scale={"zero": False}),
+        y=number("y", title=y_title, scale={"zero": False}),
     )

@@ -1,14 +1,13 @@
 """The page of a cross-scoring study."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator
 from pathlib import Path
-from typing import NamedTuple
 
 import numpy as np
 
-from seatswap.report import specs, story
+from seatswap.report import charts
 from seatswap.report.answer import answer, moment, sizes, unit
-from seatswap.report.story import Plot, Table
+from seatswap.report.story import Plot, Section, Story, Table, Tile
 from seatswap.report.wording import UNDEFINED, exact, figure, percent, span
 from seatswap.trials.results import (
     Crossing,
@@ -24,26 +23,19 @@ BIN = 5  # points of the scale to a bar
 RAREST = 0.001  # of the false-alarm rates that are charted
 
 
-class Section(NamedTuple):
-    title: str
-    about: str
-    rows: Sequence[Sequence[Table | Plot]]  # what stands side by side
-
-
 def write_report(result: Crossing, folder: Path) -> None:
-    story.write(
-        result,
-        folder,
-        "crossing.html",
+    readouts = [*map(_readout, result.stops)]
+    chosen = [stop.threshold for stop in result.stops].index(result.operating_point.threshold)
+    now = readouts[chosen]
+    Story(
         "Would anyone notice a swapped seat?",
-        subtitle=_subtitle(result),
-        answer=[*answer(result)],
-        tiles=_tiles(result),
-        readouts=[*map(_readout, result.stops)],
-        chosen=[stop.threshold for stop in result.stops].index(result.operating_point.threshold),
-        scores=_scores(result),
-        sections=[*_sections(result)],
-    )
+        [*answer(result)],
+        [*_sections(result)],
+        result.notes,
+        _subtitle(result),
+        [Tile(label, now[id], detail, id) for id, (label, detail) in _tiles(result).items()],
+        tone="" if result.recommended else "bad",
+    ).write(result, folder, "crossing.html", readouts=readouts, chosen=chosen)
 
 
 def _subtitle(result: Crossing) -> str:
@@ -90,19 +82,19 @@ def _scores(result: Crossing) -> Plot:
         "own windows": [at[start].workload.false_alarm_rate for start in starts],
         "swapped windows": [at[start].hit_rate or 0 for start in starts],
     }
-    bars = specs.marks(
+    bars = charts.marks(
         (
             {"name": name, "from": start, "to": start + BIN, "share": float(share)}
             for name, shares in above.items()
             for start, share in zip(starts, -np.diff(shares, append=0), strict=True)
         ),
         {"type": "bar", "opacity": 0.6, "binSpacing": 1},
-        x=specs.number("from", bin="binned", title="Score", scale={"domain": [0, 100]}),
+        x=charts.number("from", bin="binned", title="Score", scale={"domain": [0, 100]}),
         x2={"field": "to"},
-        y=specs.number("share", stack=None, title="Share of windows", axis={"format": "%"}),
-        color=specs.colour([*above]),
+        y=charts.number("share", stack=None, title="Share of windows", axis={"format": "%"}),
+        color=charts.colour([*above]),
     )
-    rule = specs.marks([{}], {"type": "rule", "color": "#333"}, x=specs.number("at"))
+    rule = charts.marks([{}], {"type": "rule", "color": "#333"}, x=charts.number("at"))
     rule["transform"] = [{"calculate": "threshold", "as": "at"}]
     threshold = {"name": "threshold", "value": result.operating_point.threshold}
     return Plot(
@@ -114,6 +106,7 @@ def _scores(result: Crossing) -> Plot:
 
 
 def _sections(result: Crossing) -> Iterator[Section]:
+    yield Section("", [[_scores(result)]])
     point = result.operating_point
     detectors = _trials(
         "Detector",
@@ -122,15 +115,15 @@ def _sections(result: Crossing) -> Iterator[Section]:
         "saw. Compare detectors by mean user AUC: pooled AUC can be earned without looking at the "
         "window. Intervals treat users, not pairs, as independent.",
     )
-    yield Section("Detectors", "", [[detectors], _rocs(result)])
+    yield Section("Detectors", [[detectors], _rocs(result)])
     if result.sources:
         thin = [name for name, it in result.sources.items() if not it]
         caption = f"Too little activity to cross-score alone: {', '.join(thin)}." if thin else ""
         sources = _trials("Source", result.sources.items(), caption)
-        yield Section("Each source alone", f"With {point.detector}.", [[sources]])
+        yield Section("Each source alone", [[sources]], f"With {point.detector}.")
     if result.final:
         sealed = _trials("Detector", [(point.detector, result.final)])
-        yield Section("The sealed period", "", [[sealed]])
+        yield Section("The sealed period", [[sealed]])
     if harder := result.harder:
         about = (
             f"With {point.detector} at {exact(point.threshold)}. Left unaltered, "
@@ -142,10 +135,9 @@ def _sections(result: Crossing) -> Iterator[Section]:
             _staged("The owner's own misuse", harder.owners),
         ]
         rows = [staged, [_staged("An intruder", harder.machines)], [teammates]]
-        filled = [[table for table in row if table.rows] for row in rows]
-        yield Section("Harder trials", about, [*filled, [*_trends(harder)]])
-    yield Section("Whom it fails to protect", "", [*_unprotected(result)])
-    yield Section("Fields", "", [[table] for table in _fields(result)])
+        yield Section("Harder trials", [*rows, [*_trends(harder)]], about)
+    yield Section("Whom it fails to protect", [*_unprotected(result)])
+    yield Section("Fields", [[table] for table in _fields(result)])
 
 
 def _measures(
@@ -194,9 +186,9 @@ def _rocs(result: Crossing) -> list[Plot]:
     log = {"scale": {"type": "log"}, "axis": {"format": "~%", "values": [RAREST, 0.01, 0.1, 1]}}
     rare = {name: (x[x >= RAREST], y[x >= RAREST]) for name, (x, y) in curves.items()}
     return [
-        Plot(specs.roc_lines(curves), f"ROC, {trial}"),
+        Plot(charts.roc_lines(curves), f"ROC, {trial}"),
         Plot(
-            specs.lines(rare, "False-alarm rate", "Hit rate", x=log, y=specs.RATE),
+            charts.lines(rare, "False-alarm rate", "Hit rate", x=log, y=charts.RATE),
             f"ROC at low false-alarm rates, {trial}",
         ),
     ]
@@ -207,15 +199,15 @@ def _trends(harder: Harder) -> Iterator[Plot]:
         whole = {"axis": {"format": "d", "tickMinStep": 1}, "scale": {"zero": False}}
         waits = {"": ([*within], [*within.values()])}
         yield Plot(
-            specs.lines(
-                waits, "Windows in the account", "Noticed", x=whole, y=specs.RATE, point=True
+            charts.lines(
+                waits, "Windows in the account", "Noticed", x=whole, y=charts.RATE, point=True
             ),
             "How soon an intruder is noticed",
         )
     points = {f"baseline {age} old": (auc, None) for age, auc in harder.by_age.items()}
     points |= {f"{most} windows learned": (auc, None) for most, auc in harder.by_history.items()}
     if points:
-        chart = specs.estimates(points, "Mean user AUC") | {"height": 280}
+        chart = charts.estimates(points, "Mean user AUC") | {"height": 280}
         yield Plot(chart, "By the baseline's age and history")
 
 
@@ -239,9 +231,8 @@ def _unprotected(result: Crossing) -> Iterator[list[Table]]:
         for why, count in result.not_enrolled.items()
         for some in [result.not_enrolled_examples[why]]
     ]
-    if rows:
-        caption = "Their alerts still count in the workload."
-        yield [Table(["Not enrolled", "Who", "Accounts"], rows, caption, text=2)]
+    caption = "Their alerts still count in the workload."
+    yield [Table(["Not enrolled", "Who", "Accounts"], rows, caption, text=2)]
 
 
 def _fields(result: Crossing) -> Iterator[Table]:

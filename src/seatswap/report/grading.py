@@ -2,8 +2,8 @@
 
 from collections.abc import Iterator
 
-from seatswap.report import specs
-from seatswap.report.story import Plot, Story, Table
+from seatswap.report import charts
+from seatswap.report.story import Plot, Section, Story, Table
 from seatswap.report.wording import counted, figure, percent, span
 from seatswap.trials.grading import SIGNIFICANT, Grades, Product
 
@@ -16,10 +16,12 @@ def told(result: Grades) -> Story:
     return Story(
         "Products on a swapped log",
         [*_findings(result)],
-        _products(result),
+        [
+            Section("", [[_products(result)], [*_plots(result)]], brief=True),
+            Section("Products in pairs", [[_pairs(result)]]),
+            Section(f"{which} victims", [[_victims(result)]]),
+        ],
         result.notes,
-        [*_plots(result)],
-        {"Products in pairs": _pairs(result), f"{which} victims": _victims(result)},
         tone="good" if any(it.beats_chance for it in result.products) else "warn",
     )
 
@@ -99,12 +101,12 @@ def _victims(result: Grades) -> Table:
 def _plots(result: Grades) -> Iterator[Plot]:
     excess = {it.name: (it.excess_hit_rate, it.excess_hit_rate_interval) for it in result.products}
     title = "Share of victims less share of controls"
-    chart = specs.estimates(excess, title, scale={"zero": True}, axis={"format": "%"})
-    chance = {"type": "rule", "color": specs.GREY, "strokeDash": [4, 4]}
-    chart["layer"].append(specs.marks([{"x": 0}], chance, x=specs.number("x")))
+    chart = charts.estimates(excess, title, scale={"zero": True}, axis={"format": "%"})
+    chance = {"type": "rule", "color": charts.GREY, "strokeDash": [4, 4]}
+    chart["layer"].append(charts.marks([{"x": 0}], chance, x=charts.number("x")))
     caption = "With 95% intervals. Alerts at random earn 0."
     yield Plot(chart | {"height": 280}, "Excess hit rate", caption)
     if curves := {it.name: it.curve for it in result.products if it.curve}:
         yield Plot(
-            specs.roc(curves), "Victims against controls", "By each stretch's highest score."
+            charts.roc(curves), "Victims against controls", "By each stretch's highest score."
         )

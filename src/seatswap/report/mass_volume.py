@@ -1,8 +1,8 @@
 """The result of `mass-volume`, in words and charts."""
 
 from seatswap.measures.mass_volume import HIGH, LOW
-from seatswap.report import specs
-from seatswap.report.story import Plot, Story, Table
+from seatswap.report import charts
+from seatswap.report.story import Plot, Section, Story, Table
 from seatswap.report.wording import counted, field_notes
 from seatswap.trials.mass_volume import Areas, MassVolume
 
@@ -27,7 +27,8 @@ def told(result: MassVolume) -> Story:
         f"{(1 - LOW**2) / 2:.3f} and an MV of {(HIGH**2 - LOW**2) / 2:.3f}.",
     )
     notes = [*result.notes, *field_notes(result.fields, result.left_out_fields)]
-    return Story("Excess-Mass and Mass-Volume", findings, table, notes, _plots(result.detectors))
+    section = Section("", [[table], _plots(result.detectors)], brief=True)
+    return Story("Excess-Mass and Mass-Volume", findings, [section], notes)
 
 
 def area(value: float) -> str:
@@ -39,12 +40,12 @@ def _plots(found: list[Areas]) -> list[Plot]:
     mv, em = {it.name: it.mv_curve for it in found}, {it.name: it.em_curve for it in found}
     return [
         Plot(
-            specs.lines(mv, "Mass", "Volume", x=linear, y=log),
+            charts.lines(mv, "Mass", "Volume", x=linear, y=log),
             "Mass-Volume",
             "The share of the box that it takes to hold each share of the data. Lower is better.",
         ),
         Plot(
-            specs.lines(em, "Price of volume", "Excess mass", x=log, y=linear),
+            charts.lines(em, "Price of volume", "Excess mass", x=log, y=linear),
             "Excess-Mass",
             f"The most that mass less price times volume reaches, down to {LOW}. Higher is better.",
         ),

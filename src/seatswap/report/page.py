@@ -10,7 +10,7 @@ from markupsafe import Markup
 
 from seatswap.core.files import AnyPath, write_text
 from seatswap.core.settings import home
-from seatswap.report import specs, wording
+from seatswap.report import charts, wording
 from seatswap.tables.writing import inert
 
 
@@ -39,14 +39,7 @@ def _environment() -> Environment:
         lstrip_blocks=True,
     )
     environment.globals["chart_script"] = chart_script
-    environment.filters |= {
-        "spec": specs.specification,
-        "figure": wording.figure,
-        "percent": wording.percent,
-        "span": wording.span,
-        "exact": wording.exact,
-        "inert": inert,
-    }
+    environment.filters |= {"spec": charts.specification, "figure": wording.figure, "inert": inert}
     return environment
 
 

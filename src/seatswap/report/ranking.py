@@ -2,9 +2,9 @@
 
 from collections.abc import Iterator, Sequence
 
-from seatswap.report import specs
+from seatswap.report import charts
 from seatswap.report.mass_volume import area
-from seatswap.report.story import Plot, Story, Table
+from seatswap.report.story import Plot, Section, Story, Table, tabled
 from seatswap.report.wording import counted, figure
 from seatswap.trials.ranking import METHODS, Ranked, Standing
 
@@ -25,16 +25,17 @@ def told(result: Ranked) -> Story:
     alike = [
         (NAMES[a], *(rho.get(frozenset((a, b)), "") for b in result.best)) for a in result.best
     ]
-    more = {
-        "Where the methods disagree": Table(
-            ["detector", "ahead by", "rival", "ahead by"], splits, text=4
+    rivals = ["detector", "ahead by", "rival", "ahead by"]
+    sections = [
+        Section("", [[table], [_plot(result)]], brief=True),
+        tabled("Where the methods disagree", rivals, splits, text=4),
+        tabled(
+            "How alike their rankings are",
+            ["Spearman", *map(NAMES.__getitem__, result.best)],
+            alike,
         ),
-        "How alike their rankings are": Table(
-            ["Spearman", *map(NAMES.__getitem__, result.best)], alike
-        ),
-    }
-    findings, plots = [*_findings(result)], [_plot(result)]
-    return Story("Detectors by every method", findings, table, result.notes, plots, more)
+    ]
+    return Story("Detectors by every method", [*_findings(result)], sections, result.notes)
 
 
 def _findings(result: Ranked) -> Iterator[str]:
@@ -62,7 +63,7 @@ def _cell(it: Standing, method: str) -> str | None:
 
 def _plot(result: Ranked) -> Plot:
     places = [*range(1, len(result.detectors) + 1)]
-    chart = specs.marks(
+    chart = charts.marks(
         (
             {"name": it.name, "method": NAMES[method], "rank": it.ranks[method]}
             for it in result.detectors
@@ -70,13 +71,13 @@ def _plot(result: Ranked) -> Plot:
         ),
         {"type": "line", "point": {"size": 80}, "strokeWidth": 2},
         x={"field": "method", "sort": None, "title": None, "axis": {"labelAngle": 0}},
-        y=specs.number(
+        y=charts.number(
             "rank",
             title="Rank",
             scale={"domain": [places[-1], 1], "padding": 10, "nice": False},
             axis={"values": places, "format": "d"},
         ),
-        color=specs.colour([it.name for it in result.detectors]),
-        tooltip=specs.NAME,
+        color=charts.colour([it.name for it in result.detectors]),
+        tooltip=charts.NAME,
     )
     return Plot(chart, "Rank by method", "Lines cross where the methods disagree.")

@@ -6,45 +6,67 @@ from typing import Any
 import polars as pl
 
 from seatswap.core.files import AnyPath
-from seatswap.report import page
+from seatswap.report import charts, page
+from seatswap.report.story import Plot, Section, Story, Table, Tile, tabled
+from seatswap.report.wording import figure, percent
 from seatswap.risk.models import MODELS, model_named
 
 MOST_CHARTED = 25
+SCORE = {"domain": [0, 100]}
 
 
 def write_scores(result: Any, path: AnyPath) -> Path:
     """`result` is what `api.risk_score` returns."""
-    import altair as alt
-
-    from seatswap.report import charts
-
-    def timeline(person: Any) -> Any:
-        rows = ({"day": str(day), "score": round(s, 1)} for day, s in person.timeline.items())
-        return (
-            charts.from_rows(rows)
-            .mark_line(point=True)
-            .encode(
-                x=alt.X("day:T", title=None, scale={"type": "utc"}, axis={"format": "%d %b"}),
-                y=alt.Y("score:Q", title="Score", scale={"domain": [0, 100]}),
-                tooltip="score:Q",
-            )
-            .properties(height=150)
-        )
-
-    def behaviours(person: Any) -> Any:
-        bars = charts.bars({k.replace("_", " "): v for k, v in person.behaviours.items()}, "Score")
-        return bars.encode(x=alt.X("value:Q", title="Score", scale={"domain": [0, 100]}))
-
     scores = result.scores.filter(as_of=result.as_of)["score"]
-    return page.write(
-        path,
-        "risk.html",
-        "Insider-risk scores",
-        result=result,
-        titles={name: model_named(name).title for name in MODELS},
-        bands={least: int((scores >= least).sum()) for least in (25, 50, 75)},
-        charts=[(timeline(person), behaviours(person)) for person in result.top[:MOST_CHARTED]],
+    bands = {least: int((scores >= least).sum()) for least in (25, 50, 75)}
+    findings = [
+        f"{bands[50]:,} of {result.people:,} people score 50 or more.",
+        "A score puts records in order for a person to review. It is not a finding, nor the "
+        "chance that someone has done or will do harm.",
+        result.provenance,
+    ]
+    tiles = [Tile("Observations", result.observations, f"{result.from_rules:,} came from rules")]
+    tiles += [Tile(f"Scoring {least} or more", count, "people") for least, count in bands.items()]
+    by_model = tabled(
+        "Scores by model",
+        ["Person", *(model_named(name).title for name in MODELS)],
+        [[it.person, *(figure(score, 0) for score in it.models.values())] for it in result.top],
+        "Each model has its own scale: compare people within a column.",
     )
+    sections = [by_model, *(_person(it, place) for place, it in enumerate(result.top))]
+    subtitle = f"As of {result.as_of} · {model_named(result.model).title} · {result.catalogue}"
+    story = Story("Insider-risk scores", findings, sections, result.notes, subtitle, tiles)
+    return story.render(path)
+
+
+def _person(person: Any, place: int) -> Section:
+    rows = [
+        (
+            *(it.text, it.kind, "" if it.days_ago is None else it.days_ago),
+            *("" if it.strength is None else percent(it.strength, 0), f"{it.points:+.1f}"),
+        )
+        for it in person.reasons
+    ]
+    caption = "" if place else "Strength is confidence times decay. The points add up to the score."
+    reasons = Table(["Reason", "Kind", "Days ago", "Strength", "Points"], rows, caption, text=2)
+    title = f"{person.person}: {figure(person.score, 0)}"
+    return Section(title, [[reasons], _plots(person) if place < MOST_CHARTED else []])
+
+
+def _plots(person: Any) -> list[Plot]:
+    days = {"type": "temporal", "scale": {"type": "utc"}, "axis": {"format": "%d %b"}}
+    timeline = charts.marks(
+        ({"day": str(day), "score": round(score, 1)} for day, score in person.timeline.items()),
+        {"type": "line", "point": True},
+        x={"field": "day", "title": None} | days,
+        y=charts.number("score", title="Score", scale=SCORE),
+        tooltip=charts.number("score"),
+    )
+    behaviours = {name.replace("_", " "): score for name, score in person.behaviours.items()}
+    return [
+        Plot(timeline | {"height": 150}, "The last 13 weeks"),
+        Plot(charts.bars(behaviours, "Score", scale=SCORE), "By behaviour of concern"),
+    ]
 
 
 def write_booklet(

@@ -1,7 +1,7 @@
-"""The parts of a report as plain data, which both the terminal and the page can show."""
+"""A report as plain data, which the page, Markdown and the terminal all show."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any, NamedTuple, TypeVar
 
@@ -9,6 +9,13 @@ from seatswap.core.files import AnyPath, write_text
 from seatswap.core.results import to_json
 
 Result = TypeVar("Result", bound=Any)  # a dataclass with the field `report`
+
+
+class Tile(NamedTuple):
+    label: str
+    value: object
+    detail: str = ""
+    id: str = ""  # for a script that changes the value
 
 
 class Table(NamedTuple):
@@ -26,28 +33,59 @@ class Plot(NamedTuple):
     caption: str = ""
 
 
-@dataclass(frozen=True)
-class Story:
-    """A short report. The first finding is the headline; plots and `more` are for the page."""
+class Section(NamedTuple):
+    """The parts of a row stand side by side. The terminal shows the tables of `brief` sections."""
 
     title: str
-    findings: list[str]
-    table: Table
-    notes: list[str]
-    plots: list[Plot]
-    more: dict[str, Table] = field(default_factory=dict)
-    tone: str = ""
+    rows: Sequence[Sequence[Table | Plot]]
+    about: str = ""
+    brief: bool = False
 
-    def write(self, result: Result, folder: AnyPath) -> Result:
+    @property
+    def filled(self) -> list[list[Table | Plot]]:
+        """The rows without their empty tables."""
+        rows = ([it for it in row if isinstance(it, Plot) or it.rows] for row in self.rows)
+        return [row for row in rows if row]
+
+    @property
+    def tables(self) -> list[Table]:
+        return [it for row in self.filled for it in row if isinstance(it, Table)]
+
+
+def tabled(
+    title: str,
+    header: Sequence[str],
+    rows: Sequence[Sequence[object]],
+    caption: str = "",
+    text: int = 1,
+    brief: bool = False,
+) -> Section:
+    """A section of one table."""
+    return Section(title, [[Table(header, rows, caption, text)]], brief=brief)
+
+
+@dataclass(frozen=True)
+class Story:
+    """The first finding is the headline. The first section bears it out, and the notes follow."""
+
+    title: str
+    findings: Sequence[str]
+    sections: Sequence[Section]
+    notes: Sequence[str]
+    subtitle: str = ""
+    tiles: Sequence[Tile] = ()
+    tone: str = ""  # or good, warn or bad
+
+    def render(self, path: AnyPath, template: str = "story.html", **context: Any) -> Path:
+        from seatswap.report import page
+
+        return page.write(path, template, self.title, story=self, **context)
+
+    def write(
+        self, result: Result, folder: AnyPath, template: str = "story.html", **context: Any
+    ) -> Result:
         """Write the page and the figures that it tells of, and return the result with its path."""
         result = replace(result, report=Path(folder) / "report.html")
-        write(result, Path(folder), "story.html", self.title, story=self)
+        write_text(Path(folder) / "result.json", to_json(result))
+        self.render(result.report, template, **context)
         return result
-
-
-def write(result: Any, folder: Path, template: str, title: str, **context: Any) -> None:
-    """Every report comes with its figures, so that a folder never mixes two runs."""
-    from seatswap.report import page
-
-    write_text(folder / "result.json", to_json(result))
-    page.write(folder / "report.html", template, title, result=result, **context)

@@ -1,7 +1,7 @@
 """The result of `synthetic`, in words and charts."""
 
-from seatswap.report import specs
-from seatswap.report.story import Plot, Story, Table
+from seatswap.report import charts
+from seatswap.report.story import Plot, Section, Story, Table
 from seatswap.report.wording import counted, field_notes, figure, percent, span
 from seatswap.trials.synthetic import ABNORMAL, NORMAL, Figures, Synthetic
 
@@ -15,7 +15,8 @@ def told(result: Synthetic) -> Story:
         f"{counted(result.users, 'user')}. Improbable does not mean malicious.",
     ]
     notes = [*result.notes, *field_notes(result.fields, result.left_out_fields)]
-    return Story("Synthetic events", findings, _table(found), notes, _plots(found))
+    section = Section("", [[_table(found)], _plots(found)], brief=True)
+    return Story("Synthetic events", findings, [section], notes)
 
 
 def _table(found: list[Figures]) -> Table:
@@ -44,7 +45,7 @@ def _plots(found: list[Figures]) -> list[Plot]:
     every = {it.name: (it.mean_user_auc, it.mean_user_auc_interval) for it in found}
     near = {it.name: (it.near_miss_auc, None) for it in found if it.near_miss_auc is not None}
     return [
-        Plot(specs.estimates(aucs, "Mean user AUC", scale=specs.UNIT), title, caption)
+        Plot(charts.estimates(aucs, "Mean user AUC", scale=charts.UNIT), title, caption)
         for aucs, title, caption in (
             (every, "All events", "With 95% intervals over users."),
             (near, "Near misses", "One field is off."),

@@ -24,6 +24,12 @@ def span(interval: Sequence[float] | None, digits: int = 3) -> str:
     return " to ".join(figure(end, digits) for end in interval) if interval else UNDEFINED
 
 
+def bounded(value: float | None, interval: Sequence[float] | None, digits: int = 3) -> str:
+    """Such as `0.824 (0.749 to 0.899)`."""
+    shown = figure(value, digits)
+    return f"{shown} ({span(interval, digits)})" if interval and value is not None else shown
+
+
 def exact(value: float | None) -> str:
     """A threshold in full: rounding one can change which cases it flags."""
     return "none" if value is None else repr(float(value)).removesuffix(".0")
@@ -31,6 +37,13 @@ def exact(value: float | None) -> str:
 
 def counted(count: int, noun: str) -> str:
     return f"{count:,} {noun}{'' if count == 1 else 's'}"
+
+
+def why_undefined(undefined: Mapping[str, str], whose: str = "") -> list[str]:
+    return [
+        f"Undefined{whose}: {', '.join(k for k, v in undefined.items() if v == why)}, as {why}."
+        for why in dict.fromkeys(undefined.values())
+    ]
 
 
 def left_out(fields: Mapping[str, str]) -> list[str]:

@@ -10,10 +10,12 @@ from seatswap import api
 from seatswap.cli import detecting
 from seatswap.cli.app import app
 from seatswap.cli.options import Json, Names, Out, Seed, report_folder
-from seatswap.cli.output import columns, show
+from seatswap.cli.output import show
 from seatswap.cli.reading import Logs, reads_logs
+from seatswap.cli.story import lines
 from seatswap.core.settings import SEED
 from seatswap.logs.reading import Reading
+from seatswap.report.story import Story, tabled
 
 if TYPE_CHECKING:
     from seatswap.trials.results import Crossing
@@ -100,9 +102,6 @@ def summary(result: "Crossing", budget: float | None = None) -> Iterator[str]:
     from seatswap.report.answer import answer, moment, sizes
     from seatswap.report.wording import left_out, percent
 
-    yield from answer(result)
-    yield ""
-    yield sizes(result)
     rows = [
         (found.name, trial, m.mean_user_auc, m.auc, m.eer, percent(m.hit_at_1pct))
         for trial in ("strangers", "colleagues")
@@ -110,25 +109,23 @@ def summary(result: "Crossing", budget: float | None = None) -> Iterator[str]:
         if (m := getattr(found, trial))
     ]
     header = ["detector", "intruders", "mean user AUC", "pooled AUC", "EER", "hits at 1%"]
-    yield from columns(header, rows)
-    if result.field_worth:
-        yield ""
-        worth = [(it.field, it.alone, it.without) for it in result.field_worth]
-        yield from columns(["field", "mean user AUC alone", "without it"], worth)
-    yield ""
+    worth = [(it.field, it.alone, it.without) for it in result.field_worth or ()]
+    sections = [
+        tabled(sizes(result), header, rows, brief=True),
+        tabled("", ["field", "mean user AUC alone", "without it"], worth, brief=True),
+    ]
+    notes = [*left_out(result.left_out_fields), *result.notes]
     if budget and round(result.operating_point.alerts_per_day or 0, 1) > budget:
-        yield (
+        notes.append(
             f"The workload is over the budget of {budget:g} a day. The threshold was set on "
             "earlier days: habits drift, and a few days are a small sample."
         )
-    yield from left_out(result.left_out_fields)
-    yield from result.notes
-    files = {"Report": result.report}
     if result.final:
-        files = {"Model": result.final.model, "Alerts, with names": result.final.alerts} | files
+        files = {"Model": result.final.model, "Alerts, with names": result.final.alerts}
+        notes += [f"{name}: {path}" for name, path in files.items() if path]
     elif result.recommended and len(result.split) > 1:
-        yield (
+        notes.append(
             f"Activity from {moment(result.split[1])} stays sealed. Once you have chosen, --final "
             "tests on it and saves the model."
         )
-    yield from (f"{name}: {path}" for name, path in files.items() if path)
+    return lines(Story("Cross-scoring", [*answer(result)], sections, notes), result.report)

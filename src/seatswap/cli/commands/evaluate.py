@@ -9,6 +9,7 @@ from seatswap.cli import studies
 from seatswap.cli.app import app
 from seatswap.cli.options import Json, Names, Out, Seed, report_folder
 from seatswap.cli.output import show
+from seatswap.cli.story import lines
 from seatswap.cli.studies import Texts, option
 from seatswap.core.settings import SEED
 
@@ -19,9 +20,9 @@ EXIT_CODES = {None: 0, "pass": 0, "fail": 1, "too few cases": 3}
 
 
 def summary(result: "Evaluation") -> Iterator[str]:
-    from seatswap.report.study.evaluation import document
+    from seatswap.report.study.evaluation import told
 
-    return studies.lines(document(result), result.report)
+    return lines(told(result), result.report)
 
 
 @app.command()

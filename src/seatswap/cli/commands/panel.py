@@ -9,15 +9,16 @@ from seatswap.cli import studies
 from seatswap.cli.app import app
 from seatswap.cli.options import Json, Names, Out, report_folder
 from seatswap.cli.output import show
+from seatswap.cli.story import lines
 
 if TYPE_CHECKING:
     from seatswap.panel.summary import PanelStudy
 
 
 def summary(result: "PanelStudy") -> Iterator[str]:
-    from seatswap.report.study.panel import document
+    from seatswap.report.study.panel import told
 
-    return studies.lines(document(result), result.report)
+    return lines(told(result), result.report)
 
 
 @app.command()

@@ -9,9 +9,11 @@ from seatswap.cli.options import Json, Names
 from seatswap.cli.output import columns, show
 from seatswap.cli.reading import reads_logs
 from seatswap.cli.risk import CatalogueFile, Enable, ModelName, risk
+from seatswap.cli.story import lines
 from seatswap.cli.studies import Texts, option
 from seatswap.core.errors import InputError
 from seatswap.logs.reading import Reading
+from seatswap.report.story import Story, tabled
 
 if TYPE_CHECKING:
     from seatswap.api.risk import CatalogueSummary, RiskScores
@@ -68,25 +70,27 @@ def score(
 
 
 def _scores(result: "RiskScores", in_full: bool) -> Iterator[str]:
-    yield (
+    headline = (
         f"As of {result.as_of}, in the order of the {result.model} model. "
         f"People: {result.people:,}. Observations: {result.observations:,}."
     )
-    if result.top:
-        rows = []
-        for person in result.top:
-            main = sorted(person.reasons, key=lambda reason: -reason.points)[:3]
-            why = ", ".join(f"{reason.id} {reason.points:+.0f}" for reason in main)
-            rows.append([person.person, *map(round, person.models.values()), why])
-        yield from ("", *columns(["person", *result.top[0].models, "main reasons"], rows))
+    sections, rows = [], []
+    for person in result.top:
+        main = sorted(person.reasons, key=lambda reason: -reason.points)[:3]
+        why = ", ".join(f"{reason.id} {reason.points:+.0f}" for reason in main)
+        rows.append([person.person, *map(round, person.models.values()), why])
+    if rows:
+        header = ["person", *result.top[0].models, "main reasons"]
+        sections.append(tabled("", header, rows, brief=True))
     for person in result.top if in_full else ():
         rows = [
             [f"{r.points:+.1f}", r.kind, r.days_ago, r.strength, r.text] for r in person.reasons
         ]
-        yield from ("", f"{person.person}: {person.score:.1f}")
-        yield from columns(["points", "kind", "days ago", "strength", "reason"], rows)
-    yield from ("", *filter(None, [result.provenance]), *result.notes)
-    yield from (f"Wrote {path}" for path in (result.out, result.report) if path)
+        header = ["points", "kind", "days ago", "strength", "reason"]
+        sections.append(tabled(f"{person.person}: {person.score:.1f}", header, rows, brief=True))
+    notes = [*filter(None, [result.provenance]), *result.notes]
+    notes += [f"Wrote {path}" for path in (result.out, result.report) if path]
+    return lines(Story("Insider-risk scores", [headline], sections, notes))
 
 
 @risk.command()

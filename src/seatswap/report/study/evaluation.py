@@ -9,10 +9,11 @@ from seatswap.measures.confusion import Confusion
 from seatswap.measures.operating import FOLDS
 from seatswap.measures.study import ModelFigures
 from seatswap.panel.evaluation import Evaluation
+from seatswap.report.story import Section, Story, Tile, tabled
 from seatswap.report.study import panel
-from seatswap.report.study.document import Document, Section, Tile, bounded, why_undefined
 from seatswap.report.study.findings import MEASURES, beats_chance, in_words, main_figure, ranked
-from seatswap.report.wording import counted, exact, figure, percent, span
+from seatswap.report.study.plots import plots
+from seatswap.report.wording import bounded, counted, exact, figure, percent, span, why_undefined
 
 COUNTS = ["Threshold", "TP", "FP", "FN", "TN", "Precision", "Recall", "FP rate", "FN rate", "MCC"]
 TONES = {"pass": "good", "too few cases": "warn", "fail": "bad"}
@@ -40,7 +41,7 @@ def _operating(study: Evaluation, models: list[ModelFigures]) -> Iterator[Sectio
     extra = [f"F{beta:g}"] if beta != 1 else []
     for place, first in enumerate(models[0].operating_points):
         points = [(model.name, model.operating_points[place]) for model in models]
-        yield Section(
+        yield tabled(
             f"Out of fold: {first.rule}",
             ["Model", "F1", *extra, *COUNTS],
             [
@@ -59,7 +60,7 @@ def _operating(study: Evaluation, models: list[ModelFigures]) -> Iterator[Sectio
         )
     loads = [(model.name, model.operating_points[0].workload) for model in models]
     load = loads[0][1]
-    yield Section(
+    yield tabled(
         f"Workload in {load.population:,} cases, {100 * load.base_rate:.3g}% positive",
         ["Model", "Alerts", "True alerts", "Missed", "Expected precision"],
         [
@@ -79,7 +80,7 @@ def _operating(study: Evaluation, models: list[ModelFigures]) -> Iterator[Sectio
 
 def _yes_no(study: Evaluation, models: list[ModelFigures]) -> Iterator[Section]:
     yield from _operating(study, models)
-    yield Section(
+    yield tabled(
         "At best F1, on the same cases",
         ["Model", "F1", *COUNTS, "r²"],
         [[m.name, m.best_f1.f1, *_counts(m.best_f1), m.r2] for m in models if m.best_f1],
@@ -87,7 +88,7 @@ def _yes_no(study: Evaluation, models: list[ModelFigures]) -> Iterator[Section]:
         "flatters it. An alert is a score at or above the threshold.",
         brief=True,
     )
-    yield Section(
+    yield tabled(
         "Over all thresholds",
         ["Model", "AUC", "Partial AUC", "Average precision", "Equal error rate"],
         [
@@ -101,7 +102,9 @@ def _yes_no(study: Evaluation, models: list[ModelFigures]) -> Iterator[Section]:
 
 
 def _sections(study: Evaluation) -> Iterator[Section]:
-    yield Section(
+    drawn = [*plots(study)]
+    yield Section("", [drawn[:2]])
+    yield tabled(
         "Acceptance",
         ["Model", "Mark", "Outcome", "Figure"],
         [[a.model, a.mark, a.outcome, bounded(a.value, a.interval)] for a in study.acceptance],
@@ -111,7 +114,7 @@ def _sections(study: Evaluation) -> Iterator[Section]:
     )
     models = ranked(study)
     if study.kind != "yes/no":
-        yield Section(
+        yield tabled(
             "Agreement with the truth",
             ["Model", "Pearson r", "r²", "Spearman", "Kendall"],
             [[_label(m), *_bounded(m, "r", "r2", "spearman", "kendall")] for m in models],
@@ -121,7 +124,8 @@ def _sections(study: Evaluation) -> Iterator[Section]:
         )
     elif models:
         yield from _yes_no(study, models)
-    yield Section(
+    yield Section("More charts", [drawn[2:]])
+    yield tabled(
         "Model against model",
         [
             "A",
@@ -142,7 +146,7 @@ def _sections(study: Evaluation) -> Iterator[Section]:
         text=3,
     )
     if single := study.single_expert:
-        yield Section(
+        yield tabled(
             f"Model against one expert ({MEASURES[single.measure]})",
             ["Rater set aside", "Cases", "That rater", *single.models],
             [[r.rater, r.cases, r.expert, *r.models.values()] for r in single.rounds]
@@ -179,7 +183,7 @@ def _notes(study: Evaluation) -> Iterator[str]:
         yield f"With so many cases, the bootstrap takes {study.bootstrap_draws:,} draws."
 
 
-def document(study: Evaluation) -> Document:
+def told(study: Evaluation) -> Story:
     order = ranked(study)
     about = [counted(study.cases, "case"), counted(len(study.models), "model")]
     if study.positives is not None:
@@ -192,12 +196,12 @@ def document(study: Evaluation) -> Document:
             f" by the {panel.METHODS[study.panel.consensus]} of {len(study.panel.raters)} raters"
         )
     tone = "" if any(beats_chance(study, model) for model in order) else "warn"
-    return Document(
+    return Story(
         "Measures of effectiveness",
-        f"{', '.join(about)}, {truth}. Intervals are 95%.",
         study.findings,
+        [*_sections(study)],
+        [*_notes(study)],
+        f"{', '.join(about)}, {truth}. Intervals are 95%.",
+        [*_tiles(study, order[0])] if order else [],
         TONES[study.accepted] if study.accepted else tone,
-        list(_tiles(study, order[0])) if order else [],
-        [section for section in _sections(study) if section.rows],
-        list(_notes(study)),
     )

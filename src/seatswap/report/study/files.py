@@ -12,8 +12,8 @@ from seatswap.core.results import plain, to_json
 from seatswap.measures.comparison import Comparison
 from seatswap.panel.evaluation import Evaluation
 from seatswap.panel.summary import PanelStudy
+from seatswap.report.story import Story
 from seatswap.report.study import evaluation, panel
-from seatswap.report.study.document import Document
 from seatswap.tables import write_table
 
 Mask = Callable[[str], str]
@@ -85,23 +85,13 @@ def remove_report(folder: Path) -> None:
             (folder / name).unlink(missing_ok=True)
 
 
-def _write(
-    folder: Path,
-    result: object,
-    document: Document,
-    plots: Iterable[object],
-    tables: dict[str, pl.DataFrame],
-) -> Path:
-    from seatswap.report import page
-
+def _write(folder: Path, result: object, story: Story, tables: dict[str, pl.DataFrame]) -> Path:
     remove_report(folder)
     write_text(folder / "result.json", to_json(result))
     for name, frame in tables.items():
         write_table(frame, folder / name)
-    page.write(folder / "report.md", "study.md", document.title, study=document)
-    return page.write(
-        folder / "report.html", "study.html", document.title, study=document, plots=list(plots)
-    )
+    story.render(folder / "report.md", "story.md")
+    return story.render(folder / "report.html")
 
 
 def _panel_tables(study: PanelStudy) -> dict[str, pl.DataFrame]:
@@ -109,15 +99,11 @@ def _panel_tables(study: PanelStudy) -> dict[str, pl.DataFrame]:
 
 
 def write_panel(study: PanelStudy, folder: Path, mask: Mask) -> Path:
-    from seatswap.report.study.plots import of_panel
-
     study = masked_panel(study, mask)
-    return _write(folder, study, panel.document(study), of_panel(study), _panel_tables(study))
+    return _write(folder, study, panel.told(study), _panel_tables(study))
 
 
 def write_evaluation(study: Evaluation, folder: Path, mask: Mask) -> Path:
-    from seatswap.report.study.plots import of_evaluation
-
     study = masked_evaluation(study, mask)
     pairs = pl.DataFrame(
         plain(study.comparisons),
@@ -126,4 +112,4 @@ def write_evaluation(study: Evaluation, folder: Path, mask: Mask) -> Path:
     )
     tables = {"models.csv": flat(study.models), "comparisons.csv": pairs}
     tables |= _panel_tables(study.panel) if study.panel else {}
-    return _write(folder, study, evaluation.document(study), of_evaluation(study), tables)
+    return _write(folder, study, evaluation.told(study), tables)

@@ -6,9 +6,8 @@ from seatswap.measures.comparison import Comparison
 from seatswap.measures.intervals import Interval
 from seatswap.measures.study import ModelFigures
 from seatswap.panel.evaluation import Evaluation
-from seatswap.report.study.document import bounded
 from seatswap.report.study.panel import ceiling_findings
-from seatswap.report.wording import exact, figure, percent, span
+from seatswap.report.wording import bounded, exact, figure, percent, span
 
 MEASURES = {"auc": "AUC", "r": "Pearson r", "spearman": "Spearman", "f1": "F1"}
 

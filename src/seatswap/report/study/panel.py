@@ -1,8 +1,13 @@
 """What a panel's report says."""
 
+from collections.abc import Iterator
+
+import numpy as np
+
 from seatswap.panel.summary import Dispute, PanelStudy
-from seatswap.report.study.document import Document, Section, Tile, bounded, why_undefined
-from seatswap.report.wording import counted, figure, percent, span
+from seatswap.report import charts
+from seatswap.report.story import Plot, Section, Story, Tile, tabled
+from seatswap.report.wording import bounded, counted, figure, percent, span, why_undefined
 
 # Krippendorff's marks for data that can be relied on, and for tentative conclusions.
 RELIABLE, TENTATIVE = 0.8, 0.667
@@ -62,7 +67,7 @@ def sections(study: PanelStudy) -> list[Section]:
     rates = ["accuracy"] if study.dawid_skene else []
     if study.dawid_skene and study.kind == "yes/no":
         rates = ["sensitivity", "specificity", *rates]
-    agreement = Section(
+    agreement = tabled(
         "Agreement of the raters",
         ["Measure", "Value"],
         [
@@ -78,7 +83,7 @@ def sections(study: PanelStudy) -> list[Section]:
         "least for tentative conclusions. Kappa counts only exact matches.",
         brief=True,
     )
-    raters = Section(
+    raters = tabled(
         "Raters",
         ["Rater", "Cases", f"{measure} with the others", *map(str.capitalize, rates)],
         [[r.name, r.cases, r.with_others, *(getattr(r, x) for x in rates)] for r in study.raters],
@@ -86,7 +91,7 @@ def sections(study: PanelStudy) -> list[Section]:
         + (" The rates are Dawid-Skene's, against the estimated true class." if rates else ""),
         brief=True,
     )
-    disputed = Section(
+    disputed = tabled(
         "Most disputed cases",
         ["Case", "Judgments", "Disagreement"],
         [[_where(d), d.judgments, d.disagreement] for d in study.disputed],
@@ -98,7 +103,7 @@ def sections(study: PanelStudy) -> list[Section]:
     worst = sorted(study.pairs, key=lambda p: p.spearman or p.cohen_kappa or 0)[:MOST_PAIRS]
     shown = {"Cohen's kappa": "cohen_kappa", "Spearman": "spearman"}
     shown = {k: v for k, v in shown.items() if any(getattr(p, v) is not None for p in worst)}
-    pairs = Section(
+    pairs = tabled(
         "Pairs of raters",
         ["Rater", "Other rater", "Shared cases", *shown],
         [[p.a, p.b, p.cases, *(getattr(p, name) for name in shown.values())] for p in worst],
@@ -108,10 +113,28 @@ def sections(study: PanelStudy) -> list[Section]:
         ),
         text=2,
     )
-    return [section for section in (agreement, raters, disputed, pairs) if section.rows]
+    return [agreement, raters, disputed, pairs]
 
 
-def document(study: PanelStudy) -> Document:
+def _plots(study: PanelStudy) -> Iterator[Plot]:
+    together = {r.name: r.with_others for r in study.raters if r.with_others is not None}
+    if together:
+        measure = "Cohen's kappa" if study.kind in ("yes/no", "categories") else "Spearman"
+        chart = charts.bars(dict(sorted(together.items(), key=lambda item: -item[1])), measure)
+        yield Plot(chart, "Each rater against the others", "A short bar marks an outlier.")
+    spread = study.table["disagreement"].drop_nulls().to_numpy()
+    counts, edges = np.histogram(spread, bins=10, range=(0, spread.max() or 1))
+    chart = charts.marks(
+        ({"x": edges[i], "x2": edges[i + 1], "y": int(n)} for i, n in enumerate(counts)),
+        {"type": "bar", "binSpacing": 1},
+        x=charts.number("x", bin="binned", title="Disagreement", axis={"format": ".2~f"}),
+        x2={"field": "x2"},
+        y=charts.number("y", title="Cases"),
+    )
+    yield Plot(chart | {"height": 170}, "Disagreement by case", "At 0 all raters agree.")
+
+
+def told(study: PanelStudy) -> Story:
     tiles = [
         Tile(
             "Krippendorff's alpha",
@@ -122,13 +145,13 @@ def document(study: PanelStudy) -> Document:
         Tile("Kendall's W", study.kendall_w, "agreement on the order"),
         Tile("Ceiling", study.ceiling, "reliability of the consensus"),
     ]
-    return Document(
+    return Story(
         "Agreement of the panel",
+        study.findings,
+        [Section("", [[*_plots(study)]]), *sections(study)],
+        [*study.notes, *why_undefined(study.undefined)],
         f"{counted(len(study.raters), 'rater')}, {counted(study.cases, 'case')}, "
         f"{figure(study.judgments)} judgments ({study.kind}). Intervals are 95%.",
-        study.findings,
-        _verdict(study)[1],
         [tile for tile in tiles if tile.value is not None],
-        sections(study),
-        [*study.notes, *why_undefined(study.undefined)],
+        _verdict(study)[1],
     )
