@@ -83,6 +83,8 @@ def test_login_triage_reveal_and_rating(browser, served):
     expect(page.locator(".events")).to_contain_text(MARKUP)
     expect(page.locator(".reasons")).to_contain_text(MARKUP)
     assert "mallory" not in page.content()
+    page.set_viewport_size({"width": 1200, "height": 800})
+    assert page.locator("#events .scroll").evaluate("it => it.scrollWidth - it.clientWidth") == 0
     keys.press("r")
     keys.insert_text("To call them")
     after("Enter")
