@@ -27,6 +27,7 @@ SPELLINGS = [
     "31/Jan/2024:13:30:00 -0800",
     "20240131T213000Z",
     "20240131213000",
+    "202401312130",
     "1706736600",
     "1706736600.000",
     "1706736600000",
@@ -45,6 +46,12 @@ def times(values, **options):
 )
 def test_spellings(spelling):
     assert times([spelling]) == [AT]
+
+
+def test_twelve_digits_that_are_no_date_are_not_taken_for_milliseconds():
+    with pytest.raises(InputError, match="202413312130"):
+        times(["202413312130"])
+    assert times(["946684800000"]) == [datetime(2000, 1, 1, tzinfo=UTC)]
 
 
 def test_spellings_in_one_column():

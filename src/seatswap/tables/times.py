@@ -9,6 +9,7 @@ import polars as pl
 
 from seatswap.core.errors import InputError, unknown
 from seatswap.tables.cells import as_text
+from seatswap.tables.orders import ORDERS as ORDERS
 
 UTC = pl.Datetime("us", "UTC")
 NAIVE = pl.Datetime("us")
@@ -16,7 +17,8 @@ WALL, ZONED = "__wall__", "__zoned__"  # the clock's reading, and whether that i
 PLAUSIBLE = range(
     -70 * 31_557_600 * 10**6, 230 * 31_557_600 * 10**6
 )  # 1900 to 2200, in microseconds
-ORDERS = ("dmy", "mdy")
+# Milliseconds start in August 1976: smaller numbers of twelve digits are YYYYMMDDhhmm.
+FIRST_MILLIS = 2.1e11
 
 MONTHS = ["jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec"]
 MONTH_NUMBERS = {name: str(number) for number, name in enumerate(MONTHS, 1)}
@@ -123,7 +125,7 @@ def _spelt_out(text: pl.Series, date: str) -> pl.DataFrame:
     text = (
         text.str.normalize("NFKC").str.strip_chars().str.to_lowercase()
         .str.replace("^[a-z]{3} ([a-z]{3} +[0-9]+) ([0-9:]+)( utc| gmt)? ([0-9]{4})$", "$1 $4 $2$3")
-        .str.replace("^([0-9]{8})([0-9]{6})$", "${1}t$2")
+        .str.replace("^([0-9]{8})([0-9]{4}|[0-9]{6})$", "${1}t$2")
     )  # fmt: skip
     parts = text.str.extract_groups(
         (weekday + date + CLOCK).replace(r"\d", "[0-9]")
@@ -163,7 +165,8 @@ def _counted(text: pl.Series, style: str | None) -> pl.DataFrame:
         micros = ((n - 25_569) * 86_400_000).round() * 1000
     else:
         smallest = 0 if style == "seconds" else 1e8
-        scale = pl.when(n >= 1e14).then(1).when(n >= 1e11).then(1e3).when(n >= smallest).then(1e6)
+        scale = pl.when(n >= 1e14).then(1).when(n >= FIRST_MILLIS).then(1e3)
+        scale = scale.when(n >= smallest).then(1e6)
         nanos = pl.when(whole >= 10**17).then(whole // 1000)
         micros = pl.coalesce(nanos, (n * scale).round().cast(pl.Int64, strict=False))
     found = pl.DataFrame({"n": _numbers(text), "whole": text.cast(pl.Int64, strict=False)}).select(
@@ -186,8 +189,8 @@ def clocks(values: pl.Series, style: str | None = None) -> pl.DataFrame:
     """WALL and ZONED for each value; WALL is null where it cannot be read."""
     if isinstance(values.dtype, pl.Datetime | pl.Date):
         zoned = getattr(values.dtype, "time_zone", None) is not None
-        wall = values.dt.convert_time_zone("UTC").dt.replace_time_zone(None) if zoned else values
-        return _plausible(wall.cast(NAIVE).to_frame(WALL).with_columns(pl.lit(zoned).alias(ZONED)))
+        naive = (wall_clock(values, "UTC") if zoned else values).cast(NAIVE)
+        return _plausible(naive.to_frame(WALL).with_columns(pl.lit(zoned).alias(ZONED)))
     text = as_text(values).alias(WALL)
     found = _laid_out(text, style)
     spellings = [*DATES, *([BY_ORDER[style]] if style in BY_ORDER else [])]
@@ -213,6 +216,11 @@ def _laid_out(text: pl.Series, style: str | None, *, loosely: bool = False) -> p
     zoned = pl.lit(bool(re.search(r":\d\d(\.\d+)?[-+Z]", example))).alias(ZONED)
     wall = pl.lit(None, NAIVE) if wall is None else wall
     return _plausible(text.to_frame(WALL).with_columns(wall.alias(WALL), zoned))
+
+
+def wall_clock(instants: pl.Series, zone: str) -> pl.Series:
+    """The instants as the clocks of a zone show them."""
+    return instants.dt.convert_time_zone(zone).dt.replace_time_zone(None)
 
 
 def to_utc(found: pl.DataFrame, zone: str | None) -> pl.Series:
