@@ -8,7 +8,7 @@ import gc
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, suppress
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from functools import partial
 from itertools import chain
 from operator import is_not
@@ -102,13 +102,11 @@ def _text(values: list[Any]) -> pl.Series:
 
 def _spelt(value: Any) -> str | None:
     value = _first(value) if type(value) is list and value else value
-    return (
-        value
-        if type(value) is str
-        else str(value).lower().removesuffix(".0")
-        if type(value) in (int, float, bool)
-        else None
-    )
+    if type(value) is str:
+        return value
+    if type(value) in (int, float, bool):
+        return str(value).lower().removesuffix(".0")
+    return None
 
 
 def _merge(found: Columns, name: str, values: pl.Series | None) -> None:
@@ -158,7 +156,6 @@ class Picker:
 
     dotted: bool  # keys may be nested, dotted or both
     items: pl.DataFrame | None = None  # ROW, NTH and the columns of each item that EACH met
-    _met: Columns = field(default_factory=dict)  # the same, among the records at hand
 
     def from_frame(self, frame: pl.DataFrame, wanted: Wanted) -> Columns:
         found: Columns = {}
@@ -186,10 +183,10 @@ class Picker:
         """The columns, and which texts are no JSON objects."""
         decode, parts, items = msgspec.json.Decoder(node.type).decode, [], []
         for first in range(0, max(len(texts), 1), AT_ONCE):
-            self._met = {}
-            parts.append(self._decoded(texts[first : first + AT_ONCE], decode, node))
-            if self._met:
-                items.append(pl.DataFrame(self._met | {ROW: self._met[ROW] + first}))
+            part, met = self._decoded(texts[first : first + AT_ONCE], decode, node)
+            parts.append(part)
+            if met:
+                items.append(pl.DataFrame(met | {ROW: met[ROW] + first}))
         if items:
             self.items = pl.concat(items, how="diagonal")
         found = pl.concat(parts, how="diagonal", rechunk=True).to_dict()
@@ -197,7 +194,7 @@ class Picker:
 
     def _decoded(
         self, texts: Sequence[str | bytes], decode: Callable[[Any], Any], node: Node
-    ) -> pl.DataFrame:
+    ) -> tuple[pl.DataFrame, Columns]:
         try:
             records = list(map(decode, texts))
         except UNREADABLE:
@@ -206,14 +203,16 @@ class Picker:
             bad = pl.repeat(False, len(records), eager=True)
         else:
             bad = pl.Series([type(r) is not node.struct for r in records], dtype=pl.Boolean)
-        return pl.DataFrame(self._columns(records, node) | {BAD: bad})
+        found, met = self._columns(records, node)
+        return pl.DataFrame(found | {BAD: bad}), met
 
-    def _columns(self, values: list[Any], node: Node) -> Columns:
+    def _columns(self, values: list[Any], node: Node) -> tuple[Columns, Columns]:
+        """Columns with a row for each value, and those with a row for each item that EACH met."""
         found: Columns = {}
         if not values or (values[0] is None and values.count(None) == len(values)):
-            return found
+            return found, {}
         if not node.keys:
-            return dict.fromkeys(node.here, _text(values))
+            return dict.fromkeys(node.here, _text(values)), {}
         kinds = set(map(type, values))
         if node.here and kinds - {node.struct, NoneType}:
             found = dict.fromkeys(node.here, _text(values))
@@ -227,32 +226,41 @@ class Picker:
             items = Items.of(np.fromiter(map(len, lists), np.int64))
             values = list(chain.from_iterable(lists))
             kinds = set(map(type, values))
-        inner = self._of_objects(values, kinds, node)
+        inner, met = self._of_objects(values, kinds, node)
         for choice, names in node.choices.items():
             rows = items.chosen(choice, inner) if is_listed and choice != EACH else None
             if choice == EACH:
-                self._met |= {ROW: pl.Series(items.row), NTH: pl.Series(items.nth)}
+                met |= {ROW: pl.Series(items.row), NTH: pl.Series(items.nth)}
             for name, inside in names:
                 if choice == EACH:
-                    _merge(self._met, name, inner.get(inside))
+                    _merge(met, name, inner.get(inside))
                 elif inside in inner and (rows is None or rows.count()):
                     _merge(
                         found, name, inner[inside] if rows is None else inner[inside].gather(rows)
                     )
-        return found
+        return found, met
 
-    def _of_objects(self, values: list[Any], kinds: set[type], node: Node) -> Columns:
+    def _of_objects(
+        self, values: list[Any], kinds: set[type], node: Node
+    ) -> tuple[Columns, Columns]:
         found: Columns = {}
+        met: Columns = {}
         if node.struct not in kinds:
-            return found
+            return found, met
         if len(kinds) > 1:
             empty, struct = node.struct(), node.struct
             values = [v if type(v) is struct else empty for v in values]
         cells = list(chain.from_iterable(map(msgspec.structs.astuple, values)))
         for at, child in enumerate(node.keys.values()):
-            for name, column in self._columns(cells[at :: len(node.keys)], child).items():
+            columns, items = self._columns(cells[at :: len(node.keys)], child)
+            for name, column in columns.items():
                 _merge(found, name, column)
-        return found
+            for name, column in items.items():
+                if name in (ROW, NTH):
+                    met[name] = column
+                else:
+                    _merge(met, name, column)
+        return found, met
 
     def expanded(self, rows: pl.DataFrame) -> pl.DataFrame:
         """The rows, once for each of their items, with the items' columns."""

@@ -3,9 +3,10 @@
 import csv
 import io
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 from itertools import takewhile
+from typing import Any
 
 import polars as pl
 
@@ -123,6 +124,11 @@ def _whole_records(blocks: Iterable[bytes]) -> Iterator[bytes]:
     yield rest
 
 
+def guarded(read: Callable[..., pl.DataFrame], block: bytes, **options: Any) -> pl.DataFrame:
+    """Polars may take text that starts with `x` for a zlib stream, so a blank line goes first."""
+    return read(b"\n" + block, **options)[1:] if block.startswith(b"x") else read(block, **options)
+
+
 def _quickly(
     block: bytes, names: list[str], dialect: Dialect, line: int
 ) -> tuple[pl.DataFrame, int] | None:
@@ -130,16 +136,16 @@ def _quickly(
     is_quoted = b'"' in block
     if is_quoted and f'{dialect.separator} "'.encode() in block[: limits.MB // 16]:
         return None
-    guard = int(block.startswith(b"x"))  # or Polars may take the text for a zlib stream
     try:
-        frame = pl.read_csv(
-            b"\n" * guard + block,
+        frame = guarded(
+            pl.read_csv,
+            block,
             has_header=False,
             separator=dialect.separator,
             schema=dict.fromkeys(names, pl.String),
             missing_columns="insert",
             truncate_ragged_lines=True,
-        )[guard:]
+        )
     except pl.exceptions.PolarsError:
         return None
     frame, count = numbered(frame, line), block.count(b"\n") if is_quoted else frame.height

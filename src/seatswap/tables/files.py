@@ -62,6 +62,10 @@ def _read_ahead(read: Callable[[int], bytes], size: int) -> Iterator[bytes]:
         chunk = read(size)
 
 
+def newlines(text: bytes) -> bytes:
+    return text.replace(b"\r\n", b"\n").replace(b"\r", b"\n")
+
+
 @dataclass(frozen=True)
 class File:
     name: str
@@ -134,7 +138,7 @@ class File:
         for chunk in self.chunks(size):
             is_mac = bool(MAC.match(chunk)) if is_mac is None else is_mac
             if is_mac:
-                chunk = chunk.replace(b"\r\n", b"\n").replace(b"\r", b"\n")
+                chunk = newlines(chunk)
             first, last = chunk.find(b"\n"), chunk.rfind(b"\n") + 1
             if len(rest) + (first if last else len(chunk)) > limits.LINE:
                 raise InputError(

@@ -15,7 +15,7 @@ from seatswap.core.errors import InputError
 from seatswap.core.files import AnyPath
 from seatswap.tables import delimited, documents, limits, sheets
 from seatswap.tables.cells import BAD, LINE, TEXT, column_names, flatten, numbered
-from seatswap.tables.files import MAC, File, expand
+from seatswap.tables.files import MAC, File, expand, newlines
 
 if TYPE_CHECKING:
     import pandas
@@ -62,7 +62,7 @@ class Source:
             if len(chunk) < HEAD // 4 or text.count(b"\n") > 3 or len(text) >= limits.MB:
                 break
         if b"\r" in text and MAC.match(text):
-            text = text.replace(b"\r\n", b"\n").replace(b"\r", b"\n")
+            text = newlines(text)
         return text.decode()
 
     @cached_property
@@ -186,8 +186,7 @@ class Source:
 
 
 def split_lines(block: bytes) -> pl.DataFrame:
-    guard = int(block.startswith(b"x"))  # or Polars may take the text for a zlib stream
-    return pl.read_lines(b"\n" * guard + block, name=TEXT)[guard:]
+    return delimited.guarded(pl.read_lines, block, name=TEXT)
 
 
 def open_sources(source: TableLike, encoding: str | None = None) -> list[Source]:

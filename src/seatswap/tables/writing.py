@@ -97,23 +97,34 @@ def table_suffix(path: AnyPath) -> str:
     return suffix
 
 
+def _is_packed(path: AnyPath) -> bool:
+    return Path(path).suffix.lower() == ".gz"
+
+
+def write_bytes(path: AnyPath, data: bytes) -> Path:
+    """Compressed if the name ends in `.gz`."""
+    with atomic_file(path) as draft:
+        draft.write_bytes(gzip.compress(data, mtime=0) if _is_packed(path) else data)
+    return Path(path)
+
+
 def write_table(frame: pl.DataFrame | pl.LazyFrame, path: AnyPath) -> Path:
     """Write in the format that the suffix names; a further `.gz` compresses.
 
     A lazy frame streams to CSV, TSV and Parquet.
     """
     suffix, rows = table_suffix(path), frame.lazy()
+    is_packed = _is_packed(path)
+    if suffix not in SEPARATORS and (suffix != ".parquet" or is_packed):
+        WRITERS[suffix](rows.collect(), data := io.BytesIO())
+        return write_bytes(path, data.getvalue())
     with atomic_file(path) as draft, draft.open("wb") as out:
-        is_packed = draft.suffix.lower() == ".gz"
         if suffix in SEPARATORS:
             defused(rows).sink_csv(
                 out,
                 separator=SEPARATORS[suffix],
                 compression="gzip" if is_packed else "uncompressed",
             )
-        elif suffix == ".parquet" and not is_packed:
-            rows.sink_parquet(out)
         else:
-            WRITERS[suffix](rows.collect(), plain := io.BytesIO())
-            out.write(gzip.compress(plain.getbuffer(), mtime=0) if is_packed else plain.getbuffer())
+            rows.sink_parquet(out)
     return Path(path)
