@@ -57,3 +57,10 @@ def test_a_repeated_hour_across_batches():
 
 def test_bulk():
     assert bulk([save("a.csv", "x" * 100), save("b.gz", "x" * 10), pl.DataFrame()]) == 200
+
+
+def test_one_shard_settles_the_decimal_mark_for_all():
+    save("log.csv", "user;secs\nann;1,250\nbob;0,750\n")
+    whole = read_log("log.csv")
+    assert whole.events["secs"].to_list() == ["1.250", "0.750"]
+    assert_same(whole, read_shards("log.csv", spread=DiskShards.of, least=2))

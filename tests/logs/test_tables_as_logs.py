@@ -8,7 +8,7 @@ import pytest
 from logs.vendors import save
 
 from seatswap.core.errors import InputError
-from seatswap.logs import Original, Reading, read_log
+from seatswap.logs import Feed, Original, Reading, read_log
 from seatswap.tables import write_table
 
 AT = datetime(2024, 1, 31, 9, 30, tzinfo=UTC)
@@ -196,3 +196,35 @@ def test_odd_json():
     log = read(first + f'{{"user":"ann","time":"{ISO}","x":3}}\n')
     assert log.events.select("x.y", "x.value").rows() == [("NaN", None), (None, "3")]
     assert len(log.fields) == 5
+
+
+@pytest.mark.parametrize(
+    ("first", "later", "expected"),
+    [
+        ("0,750;1", ["1,250;1"], ["1.250"]),
+        ("0.750;1", ["1,250;0,5"], ["1250"]),
+        ("7;0,5", ["1,250;1"], ["1.250"]),
+        ("0,750;1", ["1.250;1", "0.5;1"], ["1.250", "0.5"]),
+    ],
+    ids=["kept", "over a neighbour's", "from another field", "unless the file shows another"],
+)
+def test_later_numbers_are_read_with_the_first_decimal_mark(first, later, expected):
+    head = "user;secs;other\n"
+    reading = Reading.from_dict(read(f"{head}ann;{first}\n").reading.to_dict()).overlaid(Reading())
+    lines = "".join(f"ann;{row}\n" for row in later)
+    assert read_log(save("later.csv", head + lines), reading).events["secs"].to_list() == expected
+    batch = Feed(f"{head}{lines}".encode(), reading).parse(lines.encode())
+    assert batch.log.events["secs"].to_list() == expected
+
+
+def test_a_reading_stored_without_decimal_marks():
+    stored = read("user;secs\nann;0,5\n").reading.to_dict()
+    assert stored.pop("decimal_marks") == {"secs": ","}
+    assert read_log("log.csv", Reading.from_dict(stored)).events["secs"].to_list() == ["0.5"]
+
+
+def test_asking_for_people_overrides_a_stored_choice():
+    stored = read("user,action\nann,a\nPC7$,a\n", accounts="all").reading
+    assert read_log("log.csv", stored.overlaid(Reading())).events.height == 2
+    people = stored.overlaid(Reading(accounts="people"))
+    assert read_log("log.csv", people).events["user"].to_list() == ["ann"]

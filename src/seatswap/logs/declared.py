@@ -12,6 +12,7 @@ import polars as pl
 from seatswap.core.errors import InputError, unknown
 from seatswap.logs.log import RESERVED
 from seatswap.logs.rules import Rule, rule
+from seatswap.tables.orders import ORDERS
 
 FOLDER = Path(__file__).with_name("formats")
 # In the order in which they are tried: Winlogbeat's records are ECS too.
@@ -127,7 +128,7 @@ def _check(declared: Format) -> None:
         raise InputError(f'{key} is missing. Add a line such as {key} = "KEY".')
     for name in declared.fields.keys() & RESERVED:
         raise InputError(f"A field cannot be called {name!r}. Rename it.")
-    if spec.get("date_order") not in (None, "dmy", "mdy"):
+    if spec.get("date_order") not in (None, *ORDERS):
         raise InputError('date_order must be "dmy" or "mdy".')
     pl.Series([""]).str.contains(declared.get("line"))
 

@@ -8,10 +8,10 @@ from typing import TypeAlias
 import polars as pl
 
 from seatswap.core.errors import InputError, listed, unknown
-from seatswap.logs import identities, plain, secrets
+from seatswap.logs import identities, plain, secrets, values
 from seatswap.logs.gathering import Seen, gather
 from seatswap.logs.log import Log, SourceCount
-from seatswap.logs.reading import DERIVED, Reading
+from seatswap.logs.reading import DERIVED, PEOPLE, Reading
 from seatswap.logs.recognition import Plan
 from seatswap.logs.settling import Finished, Settled
 from seatswap.logs.tally import Tally
@@ -121,10 +121,11 @@ def described(
         for key, part in parts.items()
         if not reading.timezone and not all(one.is_zoned for one in seen if one.key == key)
     ]
+    marks = values.agreed_marks([one.marks for one in finished]) | dict(reading.decimal_marks)
     log = Log(
         events=finished[0].events,
         format="+".join(sorted({reader.format for reader in plan.readers.values()})),
-        reading=_resolved(plan, seen, settled, left_out),
+        reading=replace(_resolved(plan, seen, settled, left_out), decimal_marks=marks),
         duplicates=tally.duplicates,
         skipped=dict(sorted(tally.skipped.items(), key=lambda item: (-item[1], item[0]))),
         left_out=left_out,
@@ -170,6 +171,7 @@ def _resolved(plan: Plan, seen: list[Seen], settled: Settled, left_out: dict[str
         format=_absolute(reading.format) if is_declared else reading.format,
         aliases=_absolute(reading.aliases),
         directory=_absolute(reading.directory),
+        accounts=reading.accounts or PEOPLE,
         sources=sources | dict(reading.sources),
     )
 

@@ -5,6 +5,7 @@ from dataclasses import asdict, dataclass, field, replace
 from typing import Any, Self
 
 from seatswap.core.errors import InputError, unknown
+from seatswap.tables.orders import ORDERS
 
 CLASSES = ("human", "machine", "service", "unknown")
 ACCOUNTS = {
@@ -13,6 +14,7 @@ ACCOUNTS = {
     "service": ("service",),
     "all": CLASSES,
 }
+PEOPLE = "people"  # the accounts that are read unless others are asked for
 OTHER_NAMES = {
     **dict.fromkeys(("table", "csv", "tsv", "json", "jsonl", "parquet", "xlsx"), "table"),
     **dict.fromkeys(("syslog", "journald"), "linux"),
@@ -35,9 +37,11 @@ class Reading:
     encoding: str | None = None
     aliases: str | None = None  # path of a table: alias, user
     directory: str | None = None  # path of a table: user, zone, class and any other columns
-    accounts: str = "people"  # or "machine", "service", "all"
+    accounts: str | None = None  # "people", "machine", "service" or "all"; people if None
     # Each source's fields, filled in by reading, so that later files get the same columns.
     sources: Mapping[str, tuple[str, ...]] = field(default_factory=dict, hash=False)
+    # Each field's decimal mark, filled in likewise: a later `1,250` alone does not show it.
+    decimal_marks: Mapping[str, str] = field(default_factory=dict, hash=False)
 
     def __post_init__(self) -> None:
         if self.fields is not None:
@@ -50,10 +54,10 @@ class Reading:
         object.__setattr__(
             self, "format", OTHER_NAMES.get((self.format or "").lower(), self.format)
         )
-        if self.accounts not in ACCOUNTS:
+        if self.accounts is not None and self.accounts not in ACCOUNTS:
             raise unknown("--accounts", self.accounts, ACCOUNTS)
-        if self.date_order not in (None, "dmy", "mdy"):
-            raise unknown("--date-order", str(self.date_order), ["dmy", "mdy"])
+        if self.date_order not in (None, *ORDERS):
+            raise unknown("--date-order", str(self.date_order), ORDERS)
         if self.year is not None and not 1970 <= self.year < 2200:
             raise InputError(f"--year {self.year} is not a year. Give four digits.")
 

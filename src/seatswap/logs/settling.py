@@ -4,7 +4,7 @@ The second pass needs only all the events of the people it is given, so it can r
 """
 
 from collections import Counter
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
 from datetime import datetime
 
@@ -14,7 +14,7 @@ from seatswap.logs import identities, plain, values
 from seatswap.logs.drafts import FILE, ID, NO_USER, Traits, category
 from seatswap.logs.gathering import Piece, Seen, stacked
 from seatswap.logs.log import RESERVED
-from seatswap.logs.reading import ACCOUNTS
+from seatswap.logs.reading import ACCOUNTS, PEOPLE
 from seatswap.logs.recognition import Plan
 from seatswap.logs.tally import Tally
 
@@ -41,6 +41,7 @@ class Finished:
     events: pl.DataFrame
     tally: Tally
     counts: Counter[str]  # of events, by source
+    marks: values.Marks
 
 
 @dataclass(frozen=True)
@@ -49,6 +50,7 @@ class Settled:
     accounts: pl.DataFrame  # source, account, name, class, user
     everyone: pl.DataFrame  # like Log.people, with ASIDE: why their events are skipped
     stored: frozenset[str]  # fields of the log that the reading was made for
+    marks: Mapping[str, str]  # the decimal marks that are known already
     is_alone: bool
     places: bool
 
@@ -74,7 +76,7 @@ class Settled:
         vouched = pl.col("user").is_in(pl.Series(list(known), dtype=pl.String).implode())
         aside = (
             pl.when(pl.col("typed") & ~vouched).then(pl.lit(ONLY_FAILED))
-            .when(~pl.col("class").is_in(ACCOUNTS[reading.accounts]))
+            .when(~pl.col("class").is_in(ACCOUNTS[reading.accounts or PEOPLE]))
             .then(pl.col("class") + " account")
         )  # fmt: skip
         everyone = people.with_columns(aside.alias(ASIDE)).drop("typed")
@@ -87,7 +89,7 @@ class Settled:
         stored = frozenset(
             f for name in reading.sources.keys() - headed for f in reading.sources[name]
         )
-        return cls(parts, accounts, everyone, stored, is_alone, places)
+        return cls(parts, accounts, everyone, stored, reading.decimal_marks, is_alone, places)
 
     @property
     def people(self) -> pl.DataFrame:
@@ -101,14 +103,15 @@ class Settled:
         ]
         events = self._of_people(stacked(parts), tally)
         fields = [name for name in events.columns if name not in RESERVED and name[:2] != "__"]
-        events = events.with_columns(values.cleaned(events.select(fields))).with_columns(
+        clean, marks = values.cleaned(events.select(fields), self.marks)
+        events = events.with_columns(clean).with_columns(
             pl.lit(None, category(name)).alias(name) for name in sorted(self.stored - {*fields})
         )
         if self.is_alone:
             counts = {part.name: events.height for part in self.parts.values()}
         else:
             counts = dict(events["source"].value_counts().rows())
-        return Finished(events, tally, Counter(counts))
+        return Finished(events, tally, Counter(counts), marks)
 
     def _of_source(self, key: str, pieces: list[pl.DataFrame], tally: Tally) -> pl.DataFrame:
         part = self.parts[key]

@@ -15,7 +15,8 @@ from seatswap.logs.log import Log
 from seatswap.logs.read import Logs, described, open_all
 from seatswap.logs.reading import Reading
 from seatswap.logs.recognition import Plan
-from seatswap.logs.settling import Settled
+from seatswap.logs.settling import Finished, Settled
+from seatswap.logs.values import agreed_marks
 from seatswap.tables import limits
 from seatswap.tables.files import expand
 from seatswap.tables.sources import open_sources
@@ -49,7 +50,7 @@ def read_shards(
 ) -> Log:
     """Like `read_log`, but each of `Log.shards` holds all the events of some users.
 
-    `sources` may be shards of a table's rows. Each shard settles its decimal marks for itself.
+    `sources` may be shards of a table's rows.
     """
     if isinstance(sources, Shards):
         heads = sources.results(lambda rows: rows.head(200))
@@ -77,9 +78,16 @@ def read_shards(
         parts = events.hstack([home.alias(HOME)]).partition_by(HOME, as_dict=True)
         yield from ((at, (key, part.drop(HOME))) for (at,), part in parts.items())
 
-    finished = first.regrouped(by_person, count).map(settled.finish).kept()
+    def finish(how: Settled) -> tuple[Shards[Finished], list[Finished]]:
+        shards = first.regrouped(by_person, count).map(how.finish).kept()
+        return shards, shards.results(lambda one: replace(one, events=pl.DataFrame()))
+
+    finished, results = finish(settled)
+    marks = agreed_marks([one.marks for one in results]) | dict(settled.marks)
+    # Rarely, one shard has only numbers like `1,250`, and another shows what they mean.
+    if any(not mark and marks[name] == "," for one in results for name, mark in one.marks.items()):
+        finished, results = finish(replace(settled, marks=marks))
     empty = settled.finish([])
-    results = finished.results(lambda one: replace(one, events=pl.DataFrame()))
     reads = described(files, plan, seen, settled, [empty, *results])
     reads.tally.check(sum(source.events for source in reads.log.sources.values()), files)
     shards = finished.flat_map(lambda one: [one.events] if one.events.height else [])

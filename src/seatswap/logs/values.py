@@ -1,5 +1,8 @@
 """Cleaning a field's values. Each distinct value is cleaned once, however often it occurs."""
 
+from collections import Counter
+from collections.abc import Iterable, Mapping, Sequence
+
 import numpy as np
 import polars as pl
 
@@ -10,6 +13,7 @@ from seatswap.tables import numbers
 from seatswap.tables.cells import tidy
 
 MISSING = ["", "-", "null", "NULL", "Null", "unknown", "Unknown", "UNKNOWN"]
+Marks = dict[str, str | None]  # each field's decimal mark; None if nothing showed it
 
 
 def present(text: pl.Expr) -> pl.Expr:
@@ -57,22 +61,40 @@ def stored(text: pl.Series, forms: dict[str, str]) -> pl.Series:
     return text.cast(category(text.name)) if form == "category" else text
 
 
-def cleaned(fields: pl.DataFrame) -> list[pl.Series]:
-    """Trimmed, missing values null, secrets removed, and numbers spelt with a point."""
+def cleaned(fields: pl.DataFrame, known: Mapping[str, str]) -> tuple[list[pl.Series], Marks]:
+    """Trimmed, missing values null, secrets removed, and numbers spelt with a point.
+
+    The `known` marks decide where a field's own values do not: a later export may have another.
+    """
     columns = [column for column in fields if isinstance(column.dtype, pl.Categorical | pl.String)]
     olds = each(lambda column: column if column.dtype == pl.String else distinct(column), columns)
     news = each(lambda old: secrets.scrub(trimmed(old)), olds)
     numeric = [at for at, new in enumerate(news) if _is_spelt_number(new)]
-    marks = each(lambda at: numbers.decimal_mark([news[at]]), numeric)
-    usual = None if all(marks) else numbers.decimal_mark(news[at] for at in numeric)
-    for at, own in zip(numeric, marks, strict=True):
-        mark = own or usual or "."
+    own = each(lambda at: numbers.decimal_mark([news[at]]) or known.get(columns[at].name), numeric)
+    usual = None if all(own) else numbers.decimal_mark(news[at] for at in numeric)
+    marks: Marks = {}
+    for at, shown in zip(numeric, own, strict=True):
+        mark = marks[columns[at].name] = shown or usual or _commonest(known.values())
         if mark == "," or news[at].str.contains("[^-+0-9.]").any():
-            news[at] = numbers.respell(news[at], mark)
-    return [
+            news[at] = numbers.respell(news[at], mark or ".")
+    clean = [
         new.alias(column.name) if column.dtype == pl.String else recode(column, old, new)
         for column, old, new in zip(columns, olds, news, strict=True)
     ]
+    return clean, marks
+
+
+def _commonest(marks: Iterable[str | None]) -> str | None:
+    counts = Counter(filter(None, marks))
+    return max(sorted(counts), key=counts.__getitem__, default=None)
+
+
+def agreed_marks(parts: Sequence[Marks]) -> dict[str, str]:
+    """One mark for each field, from those of the parts of a log."""
+    names = {name for part in parts for name in part}
+    marks = {name: _commonest(part.get(name) for part in parts) for name in sorted(names)}
+    usual = _commonest(marks.values()) or "."
+    return {name: mark or usual for name, mark in marks.items()}
 
 
 def _is_spelt_number(text: pl.Series) -> bool:

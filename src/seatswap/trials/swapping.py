@@ -13,7 +13,7 @@ import polars as pl
 
 from seatswap.core.errors import InputError
 from seatswap.logs import Log
-from seatswap.logs.reading import ACCOUNTS
+from seatswap.logs.reading import ACCOUNTS, PEOPLE
 from seatswap.measures.arrays import Ints
 from seatswap.trials.answer_key import Stretch
 from seatswap.trials.seating import swap_groups
@@ -37,7 +37,7 @@ class Plan:
     gap: int
     min_history: int
     most: int | None
-    accounts: str
+    accounts: str | None
     keep_working: bool
     seed: int
 
@@ -93,7 +93,7 @@ def swapped(log: Log, plan: Plan) -> pl.DataFrame:
 
 def _eligible(log: Log, events: pl.DataFrame, split: int, plan: Plan) -> pl.DataFrame:
     """Accounts with history enough, and the group that each may swap in."""
-    wanted = log.people.filter(pl.col("class").is_in(ACCOUNTS[plan.accounts]))["user"]
+    wanted = log.people.filter(pl.col("class").is_in(ACCOUNTS[plan.accounts or PEOPLE]))["user"]
     days = events.filter(pl.col("at") < split).group_by("user").agg(pl.col("day").n_unique())
     people = days.filter(pl.col("day") >= plan.min_history, pl.col("user").is_in(wanted.implode()))
     group = pl.col("user").replace_strict(swap_groups(log), default="", return_dtype=pl.String)
