@@ -1,6 +1,7 @@
 import json
 import re
 import shutil
+from dataclasses import replace
 from pathlib import Path
 
 import polars as pl
@@ -11,6 +12,7 @@ from playwright.sync_api import sync_playwright
 
 from seatswap import api
 from seatswap.cli.commands.cross import summary
+from seatswap.report.crossing import write_report
 from seatswap.simulate.activity import activity
 
 MARKUP = "</script><img src=x onerror=alert(1)>"
@@ -90,8 +92,23 @@ def test_the_terminal_tells_the_workload_and_the_next_step(cli):
     assert "stays sealed" not in told
 
 
-def test_a_workload_over_the_budget_is_said():
-    result = api.cross(FRAME, detectors=["default"], trial="colleagues", alerts_per_day=3)
-    spent = result.operating_point.alerts_per_day
-    assert "over the budget" in " ".join(summary(result, spent / 2))
-    assert "over the budget" not in " ".join(summary(result, spent + 1))
+@pytest.mark.parametrize(
+    ("budget", "spent", "said"),
+    [
+        (3, {"alerts_per_day": 3.2}, ["3 a day"]),
+        (3, {"alerts_per_day": 3.04, "false_alarm_rate": 0.5}, []),
+        (0.26, {"alerts_per_day": 0.255}, []),
+        (None, {"false_alarm_rate": 0.02}, ["1% false alarms"]),
+        (None, {"false_alarm_rate": 0.0104, "alerts_per_day": 9.0}, []),
+    ],
+)
+def test_page_and_terminal_say_when_the_workload_is_over_the_budget(budget, spent, said):
+    result = api.cross(
+        FRAME, detectors=["novelty"], trial="colleagues", alerts_per_day=budget, out="out"
+    )
+    point = result.operating_point
+    point = replace(point, workload=replace(point.workload, **spent))
+    result = replace(result, operating_point=point)
+    write_report(result, Path("out"))
+    for text in (result.report.read_text(), " ".join(summary(result))):
+        assert re.findall(r"over the budget of (.*?)\. ", text) == said

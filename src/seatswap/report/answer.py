@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from seatswap.report.wording import counted, exact, figure, percent
-from seatswap.trials.results import Crossing, Final, OperatingPoint, Workload
+from seatswap.trials.results import Budget, Crossing, Final, OperatingPoint, Workload
 from seatswap.windows.split import Moment
 
 INTRUDER = {"colleagues": "a colleague's", "strangers": "a stranger's"}
@@ -34,6 +34,11 @@ def answer(result: Crossing) -> Iterator[str]:
         yield "No detector does better than chance on this log, so none is recommended."
         yield f"These figures are for {choice}. {_hits(point, window)}"
     yield _work(point.workload, window)
+    if limit := _exceeded(result.budget, point.workload):
+        yield (
+            f"That is over the budget of {limit}. The threshold was set on earlier activity: "
+            "habits drift, and a short period is a small sample."
+        )
     if harder and (short := [s for s in harder.short_intrusions if s.hit_rate is not None]):
         rates = ", ".join(f"{percent(s.hit_rate, 0)} for {s.name}" for s in short)
         yield f"Where an intruder only adds to the owner's activity, it notices {rates}."
@@ -68,6 +73,16 @@ def _work(work: Workload, window: str) -> str:
     if work.people > NOISIEST:
         cost += f", and the five noisiest raise {percent(work.noisiest_five_share, 0)} of them"
     return f"{cost}."
+
+
+def _exceeded(budget: Budget, work: Workload) -> str | None:
+    """The budget in words, if the workload is over it by enough to show in the figures quoted."""
+    daily, rate = work.alerts_per_day or 0, work.false_alarm_rate
+    if budget.alerts_per_day and min(daily, round(daily, 1)) > budget.alerts_per_day:
+        return f"{budget.alerts_per_day:g} a day"
+    if budget.false_alarm_rate and round(rate, 3) > budget.false_alarm_rate:
+        return f"{percent(budget.false_alarm_rate, 0)} false alarms"
+    return None
 
 
 def _final(final: Final, window: str) -> str:

@@ -13,12 +13,12 @@ from seatswap.core.threads import each
 from seatswap.detectors.base import Detector, fitted
 from seatswap.detectors.model import Model, rehearsed
 from seatswap.detectors.registry import Makers
-from seatswap.detectors.scale import SATURATED, choose_threshold
+from seatswap.detectors.scale import FALSE_ALARMS, SATURATED, choose_threshold
 from seatswap.logs import Log
 from seatswap.measures.arrays import Floats, Ints
 from seatswap.measures.pairs import FEW_WINDOWS
 from seatswap.trials.entry import Entry, Run
-from seatswap.trials.results import Account, Confusion, Crossing, DetectorResult
+from seatswap.trials.results import Account, Budget, Confusion, Crossing, DetectorResult
 from seatswap.trials.seating import FEWEST_FOR_FOLDS, Period, Seating
 from seatswap.trials.trial import Outcome
 from seatswap.windows.parts import count, where
@@ -80,6 +80,7 @@ def cross(periods: Periods, makers: Makers, plan: Plan) -> Study:
         left_out_fields=schema.left_out,
         identifying_fields=[field.name for field in schema.fields if field.names_person],
         recommended=best.entry.name if useful else None,
+        budget=Budget(plan.alerts_per_day, None if plan.alerts_per_day else FALSE_ALARMS),
         operating_point=best.operating_point(headline),
         detectors=[figures(run.entry.name, outcomes[run]) for run in runs],
         least_protected=_least_protected(best, headline),

@@ -41,6 +41,14 @@ class Workload:
 
 
 @dataclass(frozen=True)
+class Budget:
+    """The workload that the threshold was set for. One of the two is given."""
+
+    alerts_per_day: float | None = None
+    false_alarm_rate: float | None = None
+
+
+@dataclass(frozen=True)
 class OperatingPoint:
     detector: str
     trial: str
@@ -134,6 +142,7 @@ class Crossing:
     left_out_fields: dict[str, str]
     identifying_fields: list[str]
     recommended: str | None
+    budget: Budget
     operating_point: OperatingPoint
     detectors: list[DetectorResult]
     least_protected: list[Account]

@@ -95,10 +95,10 @@ def cross(
         names=names,
         seed=seed,
     )
-    show(result, as_json, lambda it: summary(it, alerts_per_day))
+    show(result, as_json, summary)
 
 
-def summary(result: "Crossing", budget: float | None = None) -> Iterator[str]:
+def summary(result: "Crossing") -> Iterator[str]:
     from seatswap.report.answer import answer, moment, sizes
     from seatswap.report.wording import left_out, percent
 
@@ -115,11 +115,6 @@ def summary(result: "Crossing", budget: float | None = None) -> Iterator[str]:
         tabled("", ["field", "mean user AUC alone", "without it"], worth, brief=True),
     ]
     notes = [*left_out(result.left_out_fields), *result.notes]
-    if budget and round(result.operating_point.alerts_per_day or 0, 1) > budget:
-        notes.append(
-            f"The workload is over the budget of {budget:g} a day. The threshold was set on "
-            "earlier days: habits drift, and a few days are a small sample."
-        )
     if result.final:
         files = {"Model": result.final.model, "Alerts, with names": result.final.alerts}
         notes += [f"{name}: {path}" for name, path in files.items() if path]
