@@ -29,7 +29,7 @@ def test_a_pair_is_the_same_to_the_bit_on_every_path():
 
 def test_the_running_score_is_that_of_the_window_so_far(model):
     day = after(FRAME, "2026-01-30").filter(user="user03").sort("time")
-    raw, _ = model.running(model.schema.windows(read_log(day)))
+    raw = model.detector.running(model.schema.windows(read_log(day)))
     assert raw.tolist() == [scored(model, day.head(n + 1))["raw"][0] for n in range(len(day))]
 
 

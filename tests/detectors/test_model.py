@@ -12,7 +12,7 @@ from organisations import after, before, fitted, office, scored
 from seatswap import api
 from seatswap.core.errors import InputError
 from seatswap.detectors import load_model, save_model
-from seatswap.detectors.scale import Scale
+from seatswap.detectors.scale import Scale, choose_threshold
 
 FRAME = office(days=56)
 LATER = after(FRAME)
@@ -56,6 +56,20 @@ def test_fit_and_score_through_the_command(cli):
     assert "would be lost" in cli("score", "new.csv", "--model", "m", "--out", "new.csv").err
 
 
+@pytest.mark.parametrize("logs", ["logs", "logs/*.csv"])
+def test_no_output_replaces_a_file_of_the_log(cli, logs):
+    Path("logs").mkdir()
+    FRAME.write_csv("logs/all.csv")
+    api.fit(logs, "m")
+    assert "would be lost" in cli("score", logs, "--model", "m", "--out", "logs/all.csv").err
+    assert "would be lost" in cli("cross", logs, "--pairs", "logs/all.csv").err
+    assert len(pl.read_csv("logs/all.csv")) == len(FRAME)
+
+
+def test_few_quiet_windows_do_not_promise_that_none_will_alert():
+    assert choose_threshold(np.arange(49.0), np.zeros(49), True, None) == (48.01, 1 / 50)
+
+
 @pytest.mark.parametrize("detector", ["default", "knn"])
 def test_a_model_of_format_1_still_opens(detector):
     stored = Path(__file__).parent / "format-1"
@@ -96,9 +110,9 @@ def test_a_save_cut_short_leaves_the_old_model(monkeypatch):
 def test_learning_counts_once_and_forgetting_undoes_it_exactly():
     model, later = fitted(FRAME)
     some, raw = later.take(later.ordinal < 3), model.detector.own(later)
-    model.learn(some)
+    assert model.learn(some).all()
     learned = model.detector.own(later)
-    model.learn(some)
+    assert not model.learn(some).any()
     assert (model.detector.own(later) == learned).all()
     assert (learned < raw)[later.ordinal < 3].all()
     model = load_model(save_model(model, "m"))
@@ -109,7 +123,8 @@ def test_learning_counts_once_and_forgetting_undoes_it_exactly():
 @pytest.mark.parametrize("detector", ["default", "manhattan"])
 def test_erasure_leaves_no_trace(detector):
     secret = pl.when(user="user03").then(pl.lit("secret")).otherwise("resource")
-    model, _ = fitted(FRAME.with_columns(resource=secret), detector)
+    mail = pl.when(action="act5").then(pl.lit("mail to user03")).otherwise("action")
+    model, _ = fitted(FRAME.with_columns(resource=secret, action=mail), detector)
     model.erase("user03")
     stored = np.load(next(save_model(model, "m").glob("*.npz")))
     assert not any(word in stored["names"].item() for word in (b"user03", b"secret"))

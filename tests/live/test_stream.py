@@ -232,10 +232,10 @@ def test_bad_input(organisation, cli, arguments, message):
     run = cli("watch", *arguments, "--model", organisation.model, "--once")
     assert run.code == 2
     assert message in run.err
+    assert Path("other.csv").read_text() == "a,b\n1,2\n"
 
 
 def test_a_mistyped_model_leaves_no_store(organisation, cli):
     write("log.csv", organisation.later.head(10))
     assert "no model in" in cli("watch", "log.csv", "--model", "typo", "--store", "s.db").err
     assert not Path("s.db").exists()
-    assert Path("other.csv").read_text() == "a,b\n1,2\n"

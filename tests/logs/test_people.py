@@ -175,3 +175,11 @@ def test_cloudtrail_tokens_are_never_read():
     record["responseElements"] = {"credentials": {"sessionToken": "SEKRET99"}}
     log = read_log(save("a", json.dumps(record)), Reading(fields=["action", "responseElements"]))
     assert "SEKRET" not in log.events.write_csv()
+
+
+def test_inspect_does_not_print_what_may_be_a_password(cli):
+    line = "2026-03-02T09:01:00Z web1 sshd[7]: {} from 10.0.0.5 port 22 ssh2\n"
+    tries = "Accepted publickey for alice", "Failed password for invalid user Hunter2"
+    out = cli("inspect", save("auth.log", "".join(map(line.format, tries)))).out
+    assert "alice" in out
+    assert "Hunter2" not in out

@@ -1,3 +1,5 @@
+from pathlib import Path
+
 import numpy as np
 import polars as pl
 import pytest
@@ -7,6 +9,7 @@ from seatswap.core.errors import InputError
 from seatswap.logs import Reading, read_log
 from seatswap.windows import values
 from seatswap.windows.fields import survey
+from seatswap.windows.schema import Schema
 
 USER = pl.col("user")
 NUMBER = USER.str.slice(4).cast(int)
@@ -99,6 +102,20 @@ def test_the_authors_name_is_taken_out_of_values_but_not_other_peoples():
     users, authors = np.unique_inverse(user)
     codes, texts = values.without_own_name(np.arange(7), pl.Series(path), authors, pl.Series(users))
     assert texts.gather(codes).to_list() == list(expected)
+
+
+def test_so_are_the_names_that_an_alias_file_joins():
+    Path("aliases.csv").write_text("alias,user\nann,a.lee@corp\nann.lee7,a.lee@corp\nbo,b@corp\n")
+    paths = ["/home/ann", "/home/ann.lee7", "/home/a.lee", "/home/ann"]
+    frame = pl.DataFrame({"user": ["ann", "ann", "ann", "bo"], "path": paths})
+    log = read_log(frame, Reading(aliases="aliases.csv", fields=("path",)))
+    found = Schema.learn(log).windows(log).events["path"]
+    assert found.to_list() == ["/home/<self>"] * 3 + ["/home/ann"]
+
+
+def test_a_name_without_letters_and_a_field_called_window():
+    frame = pl.DataFrame({"user": ["?", "?"], "window": ["mail", "chat"]})
+    assert windows_of(frame).events["window_field"].to_list() == ["mail", "chat"]
 
 
 def test_addresses_and_agents_get_a_coarser_field():

@@ -8,7 +8,7 @@ from typing import Any
 
 import polars as pl
 
-from seatswap.api.opening import open_log
+from seatswap.api.opening import files_read, open_log
 from seatswap.core.errors import InputError
 from seatswap.core.files import AnyPath, keep_inputs
 from seatswap.core.pseudonyms import Pseudonyms
@@ -59,7 +59,7 @@ def cross(
     chosen = makers(detectors or (() if grid else FAST), grid, seed)
     if pairs:
         table_suffix(pairs)
-        keep_inputs(pairs, logs)
+        keep_inputs(pairs, files_read(logs, reading))
     if final and split and "," not in split:
         raise InputError(sealed.NOTHING_SEALED)
     periods = cut(open_log(logs, reading, spark), split)

@@ -29,10 +29,10 @@ class Inspection:
     first: datetime | None
     last: datetime | None
     users: list[str]
+    kept_users: list[str]
     classes: dict[str, int]
     fields: dict[str, str]
     left_out_fields: dict[str, str]
-    origin_fields: tuple[str, ...]
     sources: dict[str, SourceCount]
     joined: float | None
     reading: Reading
@@ -61,10 +61,10 @@ def inspect(logs: Logs, reading: Reading | None = None) -> Inspection:
         first=min(span, default=None),
         last=max(span, default=None),
         users=values.trimmed(accounts["name"]).drop_nulls().unique().sort().to_list(),
+        kept_users=log.people["user"].sort().to_list(),
         classes=dict(classes.sort("class").rows()),
         fields=dict(fields.kinds) if fields else {},
         left_out_fields=dict(fields.left_out if fields else log.left_out),
-        origin_fields=log.origin,
         sources=log.sources,
         joined=log.joined,
         reading=log.reading,

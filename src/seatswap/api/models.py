@@ -7,7 +7,7 @@ from typing import Any
 
 import polars as pl
 
-from seatswap.api.opening import open_log
+from seatswap.api.opening import files_read, open_log
 from seatswap.core.files import AnyPath, keep_inputs
 from seatswap.core.settings import SEED
 from seatswap.detectors.model import Model
@@ -96,12 +96,13 @@ def score(
     The log is read as the model's was, but for what `reading` sets. `update` overrides the
     model's policy for this run. An updating model is changed, and saved if it came from a folder.
     """
-    if out:
-        table_suffix(out)
-        keep_inputs(out, logs)
     loaded = model if isinstance(model, Model) else load_model(model)
     live = loaded if update is None else replace(loaded, update=update)
-    log = open_log(logs, live.reading.overlaid(reading), spark, live.users)
+    reading = live.reading.overlaid(reading)
+    if out:
+        table_suffix(out)
+        keep_inputs(out, files_read(logs, reading))
+    log = open_log(logs, reading, spark, live.users)
     windows = live.schema.windows(log)
     assessed = live.assess(windows, explain=True)
     table = live.table(windows, assessed)

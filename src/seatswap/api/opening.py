@@ -1,16 +1,26 @@
 """Where a log is worked on: in memory, in shards on disk, or on Spark."""
 
+import os
 from collections.abc import Collection
 from functools import partial
+from pathlib import Path
 from typing import Any
 
 from seatswap import logs
 from seatswap.core.shards import DiskShards
 from seatswap.logs import Log
 from seatswap.logs import Reading as Reading
+from seatswap.tables.files import expand
 
 IN_MEMORY = 500 * 2**20  # bytes of log, above which it goes to disk
 SHARD_EVENTS = 4_000_000
+
+
+def files_read(sources: Any, reading: Reading | None) -> list[Path]:
+    """Every file that reading these logs opens, so that no output replaces one."""
+    given = [*sources] if isinstance(sources, list | tuple) else [sources]
+    given += [reading.aliases, reading.directory] if reading else []
+    return [file for one in given if isinstance(one, str | os.PathLike) for file in expand(one)]
 
 
 def open_log(sources: Any, reading: Reading | None, spark: Any, known: Collection[str] = ()) -> Log:

@@ -6,6 +6,8 @@ from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
 from typing import TypeVar
 
+from seatswap.core.errors import InputError
+
 T = TypeVar("T")
 R = TypeVar("R")
 
@@ -15,7 +17,10 @@ LARGE = 20_000  # rows, below which threads only get in each other's way
 def cores() -> int:
     """How many threads to use: SEATSWAP_THREADS, or the cores that this process may run on."""
     allowed = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
-    return int(os.environ.get("SEATSWAP_THREADS") or allowed or 1)
+    wanted = os.environ.get("SEATSWAP_THREADS") or str(allowed or 1)
+    if not wanted.isdecimal() or not int(wanted):
+        raise InputError(f"SEATSWAP_THREADS is {wanted!r}. Set it to 1 or more, or unset it.")
+    return int(wanted)
 
 
 def each(work: Callable[[T], R], items: Iterable[T], size: int = LARGE) -> list[R]:

@@ -80,15 +80,19 @@ def own_scores(detector: Detector, windows: Windows) -> Floats:
     )
 
 
+def last_and_peak(detector: Detector, windows: Windows) -> tuple[Floats, Floats] | None:
+    """Each window's running score as it stands and at its highest, if there is one."""
+    if (running := detector.running(windows)) is None:
+        return None
+    running = checked(np.atleast_2d(running), 1, len(windows.times))[0]
+    return running[windows.bounds[1:] - 1], np.maximum.reduceat(running, windows.bounds[:-1])
+
+
 def own_and_peak(detector: Detector, windows: Windows) -> tuple[Floats, Floats]:
     """Each window's own score, and the highest that it reached on the way."""
 
     def both(piece: Windows) -> Floats:
-        if (running := detector.running(piece)) is None:
-            return np.tile(own_scores(detector, piece), (2, 1))
-        running = checked(np.atleast_2d(running), 1, len(piece.times))[0]
-        last, first = piece.bounds[1:] - 1, piece.bounds[:-1]
-        return np.array([running[last], np.maximum.reduceat(running, first)])
+        return np.array(last_and_peak(detector, piece) or [own_scores(detector, piece)] * 2)
 
     own, peak = windows.piecewise(both) if len(windows) else np.empty((2, 0))
     return own, peak

@@ -12,8 +12,9 @@ import polars as pl
 from scipy.sparse import csr_array
 
 from seatswap.detectors.bags import fingerprints
-from seatswap.detectors.counts import Arrays, Counts, by_row, packed, unpacked, with_data
-from seatswap.measures.arrays import Floats, Ints
+from seatswap.detectors.counts import Arrays, Counts, packed, unpacked
+from seatswap.detectors.sparse import by_row, with_data
+from seatswap.measures.arrays import Bools, Floats, Ints
 from seatswap.windows.rules import firsts, places
 from seatswap.windows.windows import Windows
 
@@ -143,18 +144,20 @@ class Baselines:
         average = csr_array((share, (group, rows)), shape=(len(names), len(self.fitted_windows)))
         return {str(name): number for number, name in enumerate(names)}, average
 
-    def learn(self, windows: Windows, count: Counter) -> None:
-        """Add windows as their users' newest. One that is already held is passed over."""
+    def learn(self, windows: Windows, count: Counter) -> Bools:
+        """Add windows as their users' newest, and mark those that were not held already."""
         held = self._held()
         for user in windows.users:
             self.rows.setdefault(user, len(self.rows))
         self.peers, self.state = windows.peers | self.peers, object()
         new = self._entries(windows).join(held, on=["row", "print"], how="anti").sort("window")
+        added = np.isin(np.arange(len(windows)), new["window"].to_numpy())
         if len(new):
-            windows = windows.take(new["window"].to_numpy())
+            windows = windows.take(added)
             turns = self.progress(windows.users)[1][windows.owner] + places(firsts(windows.owner))
             self._change(count(windows, new["row"].to_numpy(), turns), 1)
             self.record = pl.concat([held, new.select("row", "print", turn=turns)], rechunk=True)
+        return added
 
     def forget(self, windows: Windows, count: Counter) -> None:
         """Take windows back out. One that is not held is passed over."""

@@ -7,7 +7,8 @@ from scipy.sparse import csr_array
 
 from seatswap.core.threads import each
 from seatswap.detectors.bags import Bag
-from seatswap.detectors.counts import Counts, rows_of
+from seatswap.detectors.counts import Counts
+from seatswap.detectors.sparse import entry_rows
 from seatswap.measures.arrays import Floats, Ints
 from seatswap.windows.columns import Keys
 from seatswap.windows.windows import Windows
@@ -52,7 +53,7 @@ def _discounts(keys: Keys, window: Ints) -> Counts:
     entries = np.ones(again.sum(), np.int32), (token[again], window[usable[window]][again])
     held = csr_array(entries, shape=(len(keys), len(usable)))
     together = held @ held.T
-    one, other = rows_of(together), together.indices
+    one, other = entry_rows(together), together.indices
     alike = (together.data**2.0 / ((seen[one] + 4) * (seen[other] + 4))) ** 2
     bundle = 1 + np.bincount(one, alike * (one != other), len(keys))
     return Counts(keys, csr_array(1 - np.rint(PARTS / bundle[None]).clip(1) / PARTS)).pruned()

@@ -15,7 +15,7 @@ from seatswap.detectors.base import Detector, Scorer
 from seatswap.detectors.baselines import Baselines
 from seatswap.detectors.counts import Arrays, Counts
 from seatswap.detectors.product import Product, Term
-from seatswap.measures.arrays import Floats, Ints
+from seatswap.measures.arrays import Bools, Floats, Ints
 from seatswap.windows.windows import Windows
 
 
@@ -138,8 +138,8 @@ class Counted(Detector):
         totals = (term.evidence.bag.total(term.parts) for term in self.own_terms(windows).values())
         return np.asarray(sum(totals, np.zeros(len(windows))) / self.divisor(windows))
 
-    def learn(self, windows: Windows) -> None:
-        self.baselines.learn(windows, self._count)
+    def learn(self, windows: Windows) -> Bools:
+        return self.baselines.learn(windows, self._count)
 
     def forget(self, windows: Windows) -> None:
         self.baselines.forget(windows, self._count)

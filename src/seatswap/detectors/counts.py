@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 from scipy.sparse import csc_array, csr_array
 
 from seatswap.detectors.bags import Bag
+from seatswap.detectors.sparse import find, looked_up
 from seatswap.measures.arrays import Floats, Ints
 from seatswap.windows.columns import Keys
 from seatswap.windows.rules import firsts
@@ -28,10 +29,11 @@ class Counts:
     @classmethod
     def of(cls, bag: Bag, amounts: Floats, rows: Ints) -> Self:
         """Sum the amounts of a bag's entries into the row that each window belongs to."""
-        row = rows.take(bag.window)
+        row = rows.astype(np.int32).take(bag.window)  # SciPy keeps narrow indices narrow
         first = np.flatnonzero(firsts(bag.token) | firsts(row))
         sums = np.add.reduceat(amounts, first) if len(first) else amounts
         starts = np.searchsorted(bag.token.take(first), np.arange(len(bag.keys) + 1))
+        starts = starts.astype(np.int32)
         matrix = csc_array((sums, row.take(first), starts), (rows.max() + 1, len(bag.keys)))
         return cls(bag.keys, matrix.tocsr()).pruned()
 
@@ -49,7 +51,7 @@ class Counts:
         starts = self.matrix.indptr.take(np.arange(shape[0] + 1), mode="clip")
         columns = self.matrix.indices
         if len(keys) > len(self.keys):
-            columns = np.searchsorted(keys, self.keys).take(columns)
+            columns = np.searchsorted(keys, self.keys).astype(np.int32).take(columns)
         return csr_array((self.matrix.data, columns, starts), shape=shape)
 
     def pruned(self) -> Self:
@@ -57,7 +59,7 @@ class Counts:
         used, matrix = self.holders > 0, self.matrix
         if used.all():
             return self
-        columns = (np.cumsum(used) - 1)[matrix.indices]
+        columns = (np.cumsum(used, dtype=np.int32) - 1).take(matrix.indices)
         shape = matrix.shape[0], int(used.sum())
         return type(self)(self.keys[used], csr_array((matrix.data, columns, matrix.indptr), shape))
 
@@ -79,16 +81,16 @@ class Counts:
         """The matrix with a column for each of these ascending keys."""
         matrix = self.matrix
         if matrix.nnz < len(self.keys) // 8:  # a few rows of a large vocabulary
-            columns = _find(keys, self.keys.take(matrix.indices))
+            columns = find(keys, self.keys.take(matrix.indices))
         else:
-            columns = _find(keys, self.keys).take(matrix.indices)
+            columns = find(keys, self.keys).take(matrix.indices)
         kept = np.flatnonzero(columns < len(keys))
         parts = matrix.data.take(kept), columns.take(kept), np.searchsorted(kept, matrix.indptr)
         return csr_array(parts, shape=(matrix.shape[0], len(keys)))
 
     def spread(self, values: Floats, keys: Keys) -> Floats:
         """Values that go with `self.keys`, for these keys instead; 0 for a key never seen."""
-        return _looked_up(self.keys, values, keys)
+        return looked_up(self.keys, values, keys)
 
     @cached_property
     def by_user(self) -> Floats:
@@ -134,38 +136,3 @@ def unpacked(stored: Arrays, label: str) -> dict[str, Counts]:
         matrix.check_format()
         named[name] = Counts(keys, matrix)
     return named
-
-
-def _find(keys: Keys | Ints, wanted: Keys | Ints) -> Ints:
-    """Where each wanted key is among the keys, or one past the last."""
-    at = np.searchsorted(keys, wanted)
-    if len(keys):
-        at[keys.take(at, mode="clip") != wanted] = len(keys)
-    return at
-
-
-def _looked_up(keys: Keys | Ints, values: Floats, wanted: Keys | Ints) -> Floats:
-    return np.append(values, 0.0).take(_find(keys, wanted))
-
-
-def rows_of(matrix: csr_array) -> Ints:
-    """The row of each stored entry."""
-    return np.repeat(np.arange(matrix.shape[0]), np.diff(matrix.indptr))
-
-
-def by_row(matrix: csr_array, values: Floats | Ints) -> Floats:
-    """For each stored entry, the value of its row."""
-    return np.repeat(values.astype(np.float64), np.diff(matrix.indptr))
-
-
-def entries(matrix: csr_array, rows: Ints, columns: Ints) -> Floats:
-    """`matrix[rows, columns]`, for which SciPy scans whole rows unless it is asked for many."""
-    if 10 * len(rows) > matrix.nnz + 10:
-        return np.asarray(matrix[rows, columns])
-    matrix.sort_indices()
-    stored = rows_of(matrix) * matrix.shape[1] + matrix.indices
-    return _looked_up(stored, matrix.data, rows * matrix.shape[1] + columns)
-
-
-def with_data(matrix: csr_array, data: Floats) -> csr_array:
-    return csr_array((data, matrix.indices, matrix.indptr), shape=matrix.shape)

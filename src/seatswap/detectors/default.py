@@ -16,10 +16,11 @@ from seatswap.detectors import reasons
 from seatswap.detectors.bags import Bag, bag, beyond, paced_steps
 from seatswap.detectors.bundles import learn_discounts, votes
 from seatswap.detectors.counted import Counted, Evidence
-from seatswap.detectors.counts import Arrays, Counts, packed, unpacked, with_data
+from seatswap.detectors.counts import Arrays, Counts, packed, unpacked
 from seatswap.detectors.likeness import shares
 from seatswap.detectors.ordinary import Ordinary
 from seatswap.detectors.product import Term, Weights, on_grid
+from seatswap.detectors.sparse import with_data
 from seatswap.detectors.volume import VOLUME, Volume, sizes
 from seatswap.measures.arrays import Bools, Floats, Ints
 from seatswap.windows.columns import Column, Kind

@@ -4,8 +4,9 @@ import numpy as np
 from scipy.sparse import csr_array, vstack
 
 from seatswap.detectors.counted import Evidence
-from seatswap.detectors.counts import Counts, by_row, with_data
+from seatswap.detectors.counts import Counts
 from seatswap.detectors.product import Product, on_grid
+from seatswap.detectors.sparse import by_row, with_data
 from seatswap.measures.arrays import Ints
 
 ALIKE = 30  # users to borrow from

@@ -1,7 +1,7 @@
 """A fitted detector with all it needs to run: how to read and window a log, and when to alert."""
 
 from collections.abc import Callable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from itertools import chain
 from typing import NamedTuple, Self
 
@@ -14,11 +14,12 @@ from seatswap.core.settings import SEED
 from seatswap.detectors.base import FEWEST, Detector, fitted, own_and_peak
 from seatswap.detectors.baselines import established
 from seatswap.detectors.counted import Counted
-from seatswap.detectors.reasons import in_words, summed
+from seatswap.detectors.reasons import in_words, renumbered, summed
 from seatswap.detectors.scale import Scale, choose_threshold
 from seatswap.logs import Reading
 from seatswap.measures.arrays import Bools, Floats, Ints
 from seatswap.windows.schema import Schema
+from seatswap.windows.values import names_of, unnamed
 from seatswap.windows.windows import Windows
 
 # The scale is learned on the newest windows: this many, but from an eighth to a quarter of all.
@@ -71,11 +72,7 @@ class Assessment:
             np.concatenate([getattr(part, name) for _, part in parts])[back]
             for name in ("raw", "score", "peak", "history", "learned")
         )
-        told = [
-            part.reasons.with_columns(window=pl.Series(at).gather(part.reasons["window"]))
-            for at, part in parts
-            if part.reasons is not None
-        ]
+        told = [renumbered(part.reasons, at) for at, part in parts if part.reasons is not None]
         return cls(raw, score, peak, history, learned, pl.concat(told) if told else None)
 
 
@@ -153,8 +150,8 @@ class Model:
         assessed = self._assess(windows, CARRY * (last.clip(CALM, CAP) - CALM), explain)
         scores = zip(windows.users, assessed.score.tolist(), strict=True)
         self.evidence |= {user: score for user, score in scores if score > CALM}
-        assessed.learned[:] = (assessed.score < UNSUSPICIOUS) & (assessed.peak < self.threshold)
-        self.learn(windows.take(assessed.learned))
+        calm = (assessed.score < UNSUSPICIOUS) & (assessed.peak < self.threshold)
+        assessed.learned[calm] = self.learn(windows.take(calm))
         return assessed
 
     def _assess(self, windows: Windows, carried: Floats, explain: bool) -> Assessment:
@@ -171,11 +168,6 @@ class Model:
         scores = self.scale(raw), self.scale(np.maximum(raw, peak))
         history = self.lengths(windows.users)[windows.owner]
         return Assessment(raw, *scores, history, np.zeros(len(windows), bool), reasons)
-
-    def running(self, windows: Windows) -> tuple[Floats, Floats] | None:
-        """Raw and score after each event of open windows; None if only closed ones are scored."""
-        raw = self.detector.running(windows) if len(windows) else np.empty(0)
-        return None if raw is None else (raw, self.scale(raw))
 
     def lengths(self, users: list[str]) -> Ints:
         """How many windows each of these users' baselines holds."""
@@ -197,11 +189,10 @@ class Model:
     def _peers(self) -> dict[str, str]:
         return (self._counted().baselines if self.history is None else self.history).peers
 
-    def learn(self, windows: Windows) -> None:
-        """Add windows to their owners' baselines, as after a benign verdict. None counts twice."""
+    def learn(self, windows: Windows) -> Bools:
+        """Add windows to their owners' baselines, and mark those that were not there yet."""
         detector = self._counted()
-        if len(windows):
-            detector.learn(windows)
+        return detector.learn(windows) if len(windows) else np.empty(0, bool)
 
     def forget(self, windows: Windows) -> None:
         """Take windows back out, as after a confirmed incident. One not held changes nothing."""
@@ -212,11 +203,14 @@ class Model:
     def erase(self, user: str) -> None:
         """Remove a person from the baselines and from the population."""
         self.evidence.pop(user, None)
+        names = names_of([user], self.schema.aliases)
+        self.schema.aliases.pop(user, None)
         if self.history is None:
-            self._counted().erase(user)
-        elif user in self.history.users:
-            self.history = self.history.of([u for u in self.history.users if u != user])
-            self.detector.fit(self.history)
+            return self._counted().erase(user)
+        rest = self.history.of([other for other in self.history.users if other != user])
+        columns = {name: unnamed(column, names) for name, column in rest.columns.items()}
+        self.history = replace(rest, columns=columns)
+        return self.detector.fit(self.history)
 
     def _counted(self) -> Counted:
         if not isinstance(self.detector, Counted):

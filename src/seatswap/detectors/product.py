@@ -13,7 +13,7 @@ import numpy as np
 from scipy.sparse import csr_array, hstack, vstack
 
 from seatswap.detectors.bags import Bag
-from seatswap.detectors.counts import by_row, entries, with_data
+from seatswap.detectors.sparse import by_row, entries, with_data
 from seatswap.measures.arrays import Floats, Ints
 
 GRID = 2.0**16

@@ -6,7 +6,7 @@ import numpy as np
 import polars as pl
 
 from seatswap.detectors.counted import Evidence
-from seatswap.detectors.counts import entries
+from seatswap.detectors.sparse import entries
 from seatswap.measures.arrays import Floats, Ints
 from seatswap.windows.windows import Windows
 
@@ -53,6 +53,11 @@ def summed(amounts: Floats, reason: str | pl.Series, field: str | None = None) -
     return pl.DataFrame(
         [window, *_texts(len(window), field, None, reason), amounts[window]], COLUMNS
     )
+
+
+def renumbered(reasons: pl.DataFrame, positions: Ints) -> pl.DataFrame:
+    """The reasons of some windows, numbered by those windows' positions among more."""
+    return reasons.with_columns(window=pl.Series(positions).gather(reasons["window"]))
 
 
 def _texts(rows: int, *texts: str | pl.Series | None) -> list[pl.Series]:

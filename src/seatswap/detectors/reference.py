@@ -7,8 +7,8 @@ import polars as pl
 
 from seatswap.detectors.bags import Bag, fingerprints, steps
 from seatswap.detectors.counted import Counted, Evidence
-from seatswap.detectors.counts import by_row, with_data
 from seatswap.detectors.product import Term, Weights
+from seatswap.detectors.sparse import by_row, with_data
 from seatswap.measures.arrays import Floats, Ints
 from seatswap.windows.columns import MISSING, Keys, Kind, hashed, mixed
 from seatswap.windows.windows import Windows

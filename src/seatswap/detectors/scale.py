@@ -68,7 +68,8 @@ def choose_threshold(
 ) -> tuple[float, float]:
     """The lowest threshold at which owners' scores keep to the budget, and the share that alert."""
     threshold = min(round(highest_quiet(scores, days, timed, alerts_per_day) + STEP, 2), 100.0)
-    return threshold, float(np.mean(scores >= threshold))
+    # Among few windows none may alert, which does not show that none ever will.
+    return threshold, max(float(np.mean(scores >= threshold)), 1 / (len(scores) + 1))
 
 
 def highest_quiet(scores: Floats, days: Ints, timed: bool, alerts_per_day: float | None) -> float:

@@ -6,7 +6,9 @@ from typing import Any, Self
 import numpy as np
 import polars as pl
 
+from seatswap.detectors.base import last_and_peak
 from seatswap.detectors.model import Model
+from seatswap.detectors.reasons import renumbered
 from seatswap.measures.arrays import Bools
 from seatswap.windows.windows import Windows
 
@@ -32,9 +34,8 @@ class Scores:
         watched = ~over
         if model.update:  # only a user's first open window has its baseline ready
             watched &= (windows.ordinal == 0) | np.roll(over, 1)
-        if watched.any() and (running := model.running(opened := windows.take(watched))):
-            (raw, score), first, last = running, opened.bounds[:-1], opened.bounds[1:] - 1
-            scores[:, watched] = raw[last], score[last], np.maximum.reduceat(score, first)
+        if watched.any() and (so_far := last_and_peak(model.detector, windows.take(watched))):
+            scores[:, watched] = so_far[0], *map(model.scale, so_far)
         table = pl.DataFrame(scores, ["raw", "last_score", "score"], orient="col").fill_nan(None)
         return cls(model, windows, table, over & model.update, parts)
 
@@ -54,8 +55,4 @@ class Scores:
 
 
 def _renumbered(reasons: pl.DataFrame | None, chosen: Bools) -> list[pl.DataFrame]:
-    if reasons is None:
-        return []
-    return [
-        reasons.with_columns(window=pl.Series(np.flatnonzero(chosen)).gather(reasons["window"]))
-    ]
+    return [] if reasons is None else [renumbered(reasons, np.flatnonzero(chosen))]

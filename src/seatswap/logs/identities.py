@@ -10,6 +10,7 @@ from seatswap.tables.table import Table, read_table
 
 ZONE_COLUMNS = ("zone", "timezone", "tz")
 CLASS_COLUMNS = ("class", "account_class")
+NOT_BARE = r"^.*[\\/]|@.*"  # what a name has beyond the account itself: a domain or a path
 
 
 def folded(name: pl.Expr) -> pl.Expr:
@@ -41,6 +42,13 @@ def read_aliases(table: Table) -> tuple[pl.Series, pl.Series]:
     chained = pairs["user"].is_in(moved.implode())
     table.refuse(chained, person, "is itself an alias. Name the person it stands for.")
     return pairs["alias"], pairs["user"]
+
+
+def other_names(aliases: str) -> dict[str, list[str]]:
+    """For each person in an alias file, their other names."""
+    alias, user = read_aliases(read_table(aliases))
+    pairs = pl.DataFrame({"user": user, "alias": alias}).drop_nulls().unique().sort("user", "alias")
+    return dict(pairs.group_by("user", maintain_order=True).agg("alias").iter_rows())
 
 
 def _directory(table: Table) -> pl.DataFrame:

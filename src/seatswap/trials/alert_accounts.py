@@ -77,7 +77,7 @@ def _matched(rows: pl.DataFrame, key: Key, aliases: str | None) -> pl.DataFrame:
     spelt = spelt.with_columns(pl.lit("unknown").alias("class"), source=pl.lit(""), typed=False)
     found = identities.identify(spelt, Reading(aliases=aliases))[0]
     user, known = pl.col("user"), pl.DataFrame({"user": key.accounts})
-    bare = user.str.to_lowercase().str.replace(r"^.*[\\/]", "").str.replace("@.*", "")
+    bare = user.str.to_lowercase().str.replace_all(identities.NOT_BARE, "")
     guesses = []
     for form in (user, user.str.to_lowercase(), bare):
         alone = known.with_columns(form=form).unique("form", keep="none")

@@ -26,6 +26,7 @@ from seatswap.windows.schema import Schema
 from seatswap.windows.split import Periods
 
 LISTED = 10  # accounts in each list
+ON_THE_SCALE = "Scores above"  # how the note about the scale begins
 
 
 @dataclass(frozen=True)
@@ -178,7 +179,7 @@ def _lowest(users: Ints, auc: Floats) -> Ints:
 
 def _least_protected(run: Run, outcome: Outcome) -> list[Account]:
     seated = run.period.seated
-    windows, noticed, tried = np.diff(seated.spans), *map(outcome.summed, ("noticed", "tried"))
+    windows, noticed, tried = np.diff(seated.spans), outcome.hits.noticed, outcome.hits.tried
     auc = np.ma.masked_invalid([fold.user_auc for fold in outcome.figures]).mean(axis=0)
     judged = np.flatnonzero((windows >= FEW_WINDOWS) & ~np.ma.getmaskarray(auc))
     return [
@@ -216,7 +217,7 @@ def _notes(run: Run, plan: Plan, useful: bool) -> Iterator[str]:
         yield "The scored period is too short to halve, so the threshold is quoted where chosen."
     if threshold > model.scale.measured_to:
         yield (
-            f"Scores above {model.scale.measured_to:g} are extrapolated: the scale rests on "
+            f"{ON_THE_SCALE} {model.scale.measured_to:g} are extrapolated: the scale rests on "
             f"{model.scale.windows:,} held-out windows. Hit rates and workload are measured."
         )
     if threshold == 100:

@@ -101,8 +101,8 @@ class Run:
         if outcome:
             classes = operating.size_classes(self.period.seated)
             noticed, tried = (
-                np.bincount(classes, outcome.summed(name), len(operating.SIZES))
-                for name in ("window_noticed", "window_tried")
+                np.bincount(classes, pairs, len(operating.SIZES))
+                for pairs in (outcome.hits.window_noticed, outcome.hits.window_tried)
             )
             sizes = operating.by_size(noticed, tried)
         return OperatingPoint(

@@ -66,7 +66,8 @@ def rank(periods: Periods, makers: Makers, plan: cross.Plan, points: int) -> Ran
         for trial in METHODS[:2]
     }
     # The table has no scores or thresholds, so what is noted of their scale does not apply.
-    notes, seed = [note for note in crossed.notes if "extrapolated" not in note], plan.seed
+    notes = [note for note in crossed.notes if not note.startswith(cross.ON_THE_SCALE)]
+    seed = plan.seed
 
     def by_labels(events: SingleEvents) -> list[str]:
         users = events.users(synthetic.USERS, seed)

@@ -20,13 +20,20 @@ Fold = tuple[Detector, frozenset[str]]  # a fitted detector, and the users it ha
 
 
 @dataclass
-class Tally(Sums):
-    pairs: PairSums
-    # Swapped pairs at or above the threshold, and all of them, among the windows that count:
+class Hits(Sums):
+    """Among the windows that count: swapped pairs at or above the threshold, and all of them."""
+
     noticed: Ints  # by baseline
-    tried: Floats | int
+    tried: Floats
     window_noticed: Ints  # by window
-    window_tried: Floats | int
+    window_tried: Floats
+
+
+@dataclass
+class _Counted(Sums):
+    pairs: PairSums
+    noticed: Ints
+    window_noticed: Ints
 
 
 @dataclass(frozen=True)
@@ -34,7 +41,7 @@ class Outcome:
     """What each match of a trial showed. Figures are taken within a match, then averaged."""
 
     figures: list[PairFigures]
-    counts: list[Tally]
+    hits: Hits  # of all matches together
     owner: Ints
 
     @property
@@ -72,16 +79,11 @@ class Outcome:
             spans.append((curve.hit_at(high) or 0) - (curve.hit_at(low) or 0))
         return float(np.mean(spans) / (2 * Z)) ** 2
 
-    def summed(self, name: str) -> Ints:
-        return np.asarray(sum(getattr(counts, name) for counts in self.counts))
-
     @property
     def hit_rate(self) -> Estimate | None:
         """The share of swapped pairs noticed, taking the threshold as given."""
-        noticed, tried = (
-            self.summed(name) + np.bincount(self.owner, self.summed("window_" + name))
-            for name in ("noticed", "tried")
-        )
+        noticed = self.hits.noticed + np.bincount(self.owner, self.hits.window_noticed)
+        tried = self.hits.tried + np.bincount(self.owner, self.hits.window_tried)
         if not tried.any():
             return None
         rate, pairs = noticed.sum() / tried.sum(), tried.sum() / 2
@@ -140,13 +142,14 @@ class Trial:
         ]
         if not played:
             return None
-        return Outcome([p[0] for p in played], [p[1] for p in played], self.windows.owner)
+        figures, hits = zip(*played, strict=True)
+        return Outcome([*figures], sum(hits[1:], hits[0]), self.windows.owner)
 
     def measures(self) -> Measures | None:
         return outcome.measures if (outcome := self.play()) else None
 
 
-def _play(match: Match, bar: float, counted: Bools) -> tuple[PairFigures, Tally]:
+def _play(match: Match, bar: float, counted: Bools) -> tuple[PairFigures, Hits]:
     windows, users = match.windows, len(match.windows.users)
     written = np.bincount(windows.owner[match.intruders], minlength=users)
     own = OwnPairs(match.raw[match.owners], windows.owner[match.owners], written, match.group)
@@ -154,16 +157,16 @@ def _play(match: Match, bar: float, counted: Bools) -> tuple[PairFigures, Tally]
     tried = own.others(np.bincount(windows.owner[counted], minlength=users)) * own.has_baseline
     window_tried = own.others(own.has_baseline)[windows.owner] * counted
 
-    def count(block: Block, baselines: Ints, tile: Floats) -> Tally:
-        sums = Tally(own.empty(), np.zeros(users, int), 0, np.zeros(len(windows), int), 0)
+    def count(block: Block, baselines: Ints, tile: Floats) -> _Counted:
+        sums = _Counted(own.empty(), np.zeros(users, int), np.zeros(len(windows), int))
         own.add(sums.pairs, baselines, tile, block.authors, block.spans)
         noticed = (tile >= bar) & counted[block.windows]
         sums.noticed[baselines] = [np.count_nonzero(row) for row in noticed]
         sums.window_noticed[block.windows] = noticed.sum(axis=0, dtype=np.uint8)
         return sums
 
-    sums = replace(match.total(count), tried=tried, window_tried=window_tried)
-    return own.figures(sums.pairs), sums
+    sums = match.total(count)
+    return own.figures(sums.pairs), Hits(sums.noticed, tried, sums.window_noticed, window_tried)
 
 
 def _mean_roc(curves: list[Curve]) -> tuple[Floats, Floats]:

@@ -1,7 +1,7 @@
 """How a log becomes windows. Learned once, kept with a model, and applied to any later events."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import Any, Self
 
 import numpy as np
@@ -9,7 +9,7 @@ import polars as pl
 
 from seatswap.core.errors import InputError, listed, unknown
 from seatswap.core.threads import each
-from seatswap.logs import Log
+from seatswap.logs import Log, identities
 from seatswap.measures.arrays import Ints
 from seatswap.windows import values
 from seatswap.windows.clock import clocked, is_timed, local_times
@@ -30,6 +30,7 @@ class Schema:
     window: str
     timed: bool
     peers: str | None = None
+    aliases: dict[str, list[str]] = field(default_factory=dict)  # which values may hold too
 
     @classmethod
     def learn(
@@ -58,7 +59,8 @@ class Schema:
         if not fields and not volume:
             why = "".join(f"\n{name}: {reason}" for name, reason in left_out.items())
             raise InputError(f"No field is left to learn from. Keep one with --fields.{why}")
-        return cls(fields, left_out, volume, window, timed, peers)
+        aliases = identities.other_names(log.reading.aliases) if log.reading.aliases else {}
+        return cls(fields, left_out, volume, window, timed, peers, aliases)
 
     @classmethod
     def from_json(cls, stored: dict[str, Any]) -> Self:
@@ -86,13 +88,13 @@ class Schema:
         names = users.to_list()
         times = events["time"].to_physical().to_numpy()
         local = local_times(log, times, names, authors) if self.timed else np.zeros_like(times)
-        days = local // DAY
+        days, spellings = local // DAY, values.names_of(names, self.aliases)
 
         def column(field: Field) -> Column:
             if field.role == "clock":
                 made = _clock(field, local, days)
             else:
-                made = _column(field, events[field.column], authors, users)
+                made = _column(field, events[field.column], authors, spellings)
             if field.source:
                 applies = events.select(pl.col("source") == field.source).to_series()
                 made = replace(made, applies=applies.to_numpy())
@@ -144,7 +146,7 @@ def _clock(field: Field, local: Ints, days: Ints) -> Column:
     return Column.coded(days - days // 7 * 7, pl.Series(WEEK.split()))
 
 
-def _column(field: Field, series: pl.Series, authors: Ints, users: pl.Series) -> Column:
+def _column(field: Field, series: pl.Series, authors: Ints, names: list[pl.Series]) -> Column:
     if field.kind is not Kind.CATEGORICAL:
         numbers = as_number(series) if field.kind is Kind.NUMERIC else as_hours(series)
         return Column.of_numbers(
@@ -154,7 +156,8 @@ def _column(field: Field, series: pl.Series, authors: Ints, users: pl.Series) ->
     if field.derived:
         texts = values.network(texts) if field.derived == "network" else values.client(texts)
     elif not field.origin:
-        codes, texts = values.without_own_name(codes, texts, authors, users)
+        for users in names:
+            codes, texts = values.without_own_name(codes, texts, authors, users)
     return Column.coded(codes, respelt(texts))
 
 

@@ -1,9 +1,16 @@
 """Rewrites of categorical values: the account's own name out, and coarser forms to fall back on."""
 
+import re
+from collections.abc import Mapping
+from dataclasses import replace
+from itertools import zip_longest
+
 import numpy as np
 import polars as pl
 
+from seatswap.logs.identities import NOT_BARE
 from seatswap.measures.arrays import Ints
+from seatswap.windows.columns import Column
 
 SELF = "<self>"
 PATH = r"[/\\]"
@@ -39,6 +46,15 @@ def client(agents: pl.Series) -> pl.Series:
     return agents.to_frame("agent").select(pl.when(agent.is_not_null()).then(named)).to_series()
 
 
+def names_of(users: list[str], aliases: Mapping[str, list[str]]) -> list[pl.Series]:
+    """Each user's longest name, then their second longest, and so on; empty if they run out."""
+    if not aliases:
+        return [pl.Series(users, dtype=pl.String)]
+    bare = ({re.sub(NOT_BARE, "", name) for name in (u, *aliases.get(u, ()))} for u in users)
+    ranked = (sorted(names, key=lambda name: (-len(name), name)) for names in bare)
+    return [pl.Series(names) for names in zip_longest(*ranked, fillvalue="")]
+
+
 def without_own_name(
     codes: Ints, texts: pl.Series, authors: Ints, users: pl.Series
 ) -> tuple[Ints, pl.Series]:
@@ -46,8 +62,10 @@ def without_own_name(
 
     An intruder in Alice's account works in her folder too, so the name is no evidence.
     """
-    stems = _words(users.str.replace(r"^.*[\\/]", "").str.replace(r"@.*", ""))
-    named = stems.str.len_chars() > 0
+    stems = _words(users.str.replace_all(NOT_BARE, ""))
+    named = stems.str.contains(r"\S")
+    if not named.any():
+        return codes, texts
     stems = " " + stems + " "
     # Splitting into words is slow, so it is done only for texts with the first word of a name.
     clues = stems.str.extract(r"(\S+)").drop_nulls().to_list()
@@ -68,6 +86,17 @@ def without_own_name(
     codes = codes.copy()
     codes[events[own[pair]]] = (len(texts) + np.cumsum(own) - 1)[pair[own[pair]]]
     return codes, pl.concat([texts, _masked(texts.gather(value[own]), stem.filter(own))])
+
+
+def unnamed(column: Column, names: list[pl.Series]) -> Column:
+    """The column without one person's names, whoever wrote its values."""
+    if not len(column.values):
+        return column
+    codes, texts = np.arange(len(column.values)), column.values
+    for name in names:
+        codes, texts = without_own_name(codes, texts, np.zeros_like(codes), name)
+    made = Column.coded(codes.take(column.data), texts)
+    return replace(made, applies=column.applies, role=column.role)
 
 
 def _masked(texts: pl.Series, stems: pl.Series) -> pl.Series:

@@ -15,8 +15,6 @@ from seatswap.measures.arrays import Bools, Ints
 from seatswap.windows.columns import Column
 from seatswap.windows.rules import firsts
 
-TAKEN_FROM = "taken from"
-
 
 class Narrowable(Protocol):
     def narrowed(self, kept: Ints, shift: Ints) -> Self:
@@ -25,6 +23,14 @@ class Narrowable(Protocol):
 
 T = TypeVar("T")
 Part = TypeVar("Part", bound=Narrowable)
+
+
+@dataclass
+class _Memo:
+    parts: dict[Hashable, Any] = field(default_factory=dict)
+    latest: dict[str, tuple[object, Any]] = field(default_factory=dict)
+    # The parts of the windows that these were taken from, which were kept, and their shift.
+    parent: tuple[dict[Hashable, Any], Ints, Ints] | None = None
 
 
 @dataclass(frozen=True, eq=False)
@@ -43,7 +49,7 @@ class Windows:
     timed: bool = True
     volume: bool = True  # whether a window's size counts as evidence
     peers: dict[str, str] = field(default_factory=dict)
-    _made: dict[Hashable, Any] = field(default_factory=dict, init=False, repr=False)
+    _memo: _Memo = field(default_factory=_Memo, init=False, repr=False)
 
     def __len__(self) -> int:
         return len(self.owner)
@@ -80,6 +86,8 @@ class Windows:
         window = self.window_of_event
         user = pl.Series(self.users, dtype=pl.String).gather(self.owner[window])
         fields = {name: column.series() for name, column in self.columns.items()}
+        if "window" in fields:
+            fields["window_field"] = fields.pop("window")
         return pl.DataFrame({**fields, "window": window, "user": user})
 
     @property
@@ -99,17 +107,20 @@ class Windows:
     def remembered(self, key: Hashable, make: Callable[[], Part]) -> Part:
         """Something derived from these windows alone, made once however many detectors ask.
         If the windows that these were taken from have it, it is narrowed from theirs."""
-        if key not in self._made:
-            made, kept, shift = self._made.get(TAKEN_FROM, ({}, None, None))
-            self._made[key] = made[key].narrowed(kept, shift) if key in made else make()
-        return cast(Part, self._made[key])
+        parts, parent = self._memo.parts, self._memo.parent
+        if key not in parts:
+            parts[key] = (
+                parent[0][key].narrowed(*parent[1:]) if parent and key in parent[0] else make()
+            )
+        return cast(Part, parts[key])
 
     def latest(self, name: str, source: object, make: Callable[[], T]) -> T:
         """Something derived from these windows and a source, kept until the source is another."""
-        found = self._made.get(name)
+        found = self._memo.latest.pop(name, None)
         if found is None or found[0] != source:
-            self._made[name] = found = None  # never two in memory
-            self._made[name] = found = source, make()
+            del found  # never two in memory
+            found = source, make()
+        self._memo.latest[name] = found
         return cast(T, found[1])
 
     def each(self, work: Callable[[Any], T], items: Iterable[Any]) -> list[T]:
@@ -131,12 +142,13 @@ class Windows:
     def take(self, chosen: Ints | Bools) -> Self:
         """Some of the windows, by mask or ascending positions. Users left without any drop out."""
         kept = np.flatnonzero(chosen) if chosen.dtype == bool else chosen.astype(np.int64)
-        if len(kept) == len(self):
+        is_subset = firsts(kept).all()  # and not the same window several times
+        if is_subset and len(kept) == len(self):
             return self
         sizes = self.sizes[kept]
         taken = self.refilled(kept, ranges(self.bounds[kept], sizes), sizes)
-        if firsts(kept).all():
-            taken._made[TAKEN_FROM] = self._made, kept, taken.bounds[:-1] - self.bounds[kept]
+        if is_subset:
+            taken._memo.parent = self._memo.parts, kept, taken.bounds[:-1] - self.bounds[kept]
         return taken
 
     def earliest(self, share: float) -> Bools:

@@ -31,7 +31,8 @@ def summary(found: "Inspection") -> Iterator[str]:
         yield f"User column: {found.reading.user}; time column: {found.reading.time}"
     if found.first and found.last:
         yield f"From {found.first:%Y-%m-%d %H:%M:%S} to {found.last:%Y-%m-%d %H:%M:%S} UTC"
-    yield f"Users: {len(found.users):,}" + (f" ({listed(found.users)})" if found.users else "")
+    kept = found.kept_users  # the others may be passwords, typed in place of a name
+    yield f"Users kept: {len(kept):,}" + (f" ({listed(kept)})" if kept else "")
     yield ""
     fates = {"kept": found.kept, "duplicate": found.duplicates}
     fates |= {f"skipped: {reason}": count for reason, count in found.skipped.items()}
