@@ -10,7 +10,7 @@ M_TRIM_THRESHOLD, M_MMAP_THRESHOLD, M_ARENA_MAX = -1, -3, -8
 
 
 def tune() -> None:
-    gc.set_threshold(100_000)  # imports make many objects and no garbage
+    gc.set_threshold(400_000)  # imports make many objects and no garbage
     atexit.register(gc.freeze)  # nor is it worth looking for any on the way out
     os.environ.setdefault("OPENBLAS_THREAD_TIMEOUT", "4")  # or its idle threads spin
     if sys.platform == "linux" and (mallopt := getattr(ctypes.CDLL(None), "mallopt", None)):

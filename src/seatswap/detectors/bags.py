@@ -17,6 +17,7 @@ from seatswap.windows.windows import Windows, ranges
 
 FAR = 0.5 * 4.0 ** np.arange(6)  # outer edges, in ranges of the inner ones
 SAMPLE = 100_000
+CACHED = 80_000  # numbers that fit in the processor's cache
 SHARES = np.concatenate([[0.002, 0.008], np.arange(1, 32) / 32, [0.992, 0.998]])
 PACES = np.arange(2, 14, dtype=np.uint64)  # each about three times as slow as the one before
 HOURS = np.arange(1.0, 24.0)
@@ -180,8 +181,10 @@ def _tokens(column: Column, edges: Floats | None) -> tuple[Ints, Keys, int]:
     edges = HOURS if edges is None else edges
     bins = len(edges) + 1
     codes: Any = np.zeros(len(column.data), np.uint8)
-    for edge in edges:  # for so few edges, much quicker than a search
-        codes += (column.data >= edge).view(np.uint8)
+    for at in range(0, len(codes), CACHED):
+        part, values = codes[at : at + CACHED], column.data[at : at + CACHED]
+        for edge in edges:  # for so few edges, much quicker than a search
+            part += (values >= edge).view(np.uint8)
     odd = np.flatnonzero(~np.isfinite(column.data))
     codes[odd] = bins + np.isinf(column.data[odd])
     return codes, np.arange(bins + 2, dtype=np.uint64), bins

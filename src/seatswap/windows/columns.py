@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass, field, replace
 from enum import StrEnum
-from typing import Any, Literal, Self
+from typing import Any, Literal, Self, cast
 
 import numpy as np
 import polars as pl
@@ -18,7 +18,6 @@ Keys = NDArray[np.uint64]
 # field, such as a network; or when.
 Role = Literal["behaviour", "item", "origin", "coarse", "clock"]
 
-NULL = 2**32 - 1
 MISSING = np.uint64(0)  # the key of a missing category
 
 
@@ -75,10 +74,13 @@ def factorised(series: pl.Series) -> tuple[Ints, pl.Series]:
     """A column as positions in its distinct texts."""
     if not isinstance(series.dtype, pl.Categorical):
         series = series.cast(pl.String).cast(pl.Categorical(pl.Categories.random()))
-    slots = series.to_physical().fill_null(NULL).to_numpy() + np.uint32(1)  # null wraps to 0
-    seen = np.zeros(int(slots.max(initial=0)) + 1, bool)
+    codes = series.to_physical()
+    null = cast(int, codes.max() or 0) + 1
+    slots = (codes.fill_null(null) if codes.has_nulls() else codes).to_numpy().astype(np.intp)
+    seen = np.zeros(null + 1, bool)
     seen[slots] = True
-    used = pl.Series(np.flatnonzero(seen) - 1).cast(pl.UInt32, strict=False)
+    used = pl.Series(np.flatnonzero(seen[:null]), dtype=pl.UInt32)
+    used = used.append(used.clear(1)) if seen[null] else used
     texts = used.cat.to(series.dtype).cast(pl.String).alias(series.name)
     return (np.cumsum(seen, dtype=np.int32) - 1).take(slots), texts
 
@@ -86,8 +88,10 @@ def factorised(series: pl.Series) -> tuple[Ints, pl.Series]:
 def respelt(texts: pl.Series) -> pl.Series:
     """One spelling for what tools write in several: 200.0 is 200, and True is true."""
     odd = texts.str.contains(r"(?i)^(-?\d+\.0+|true|false)$").arg_true()
+    if odd.is_empty():
+        return texts
     plain = texts.gather(odd).str.to_lowercase().str.replace(r"\.0+$", "")
-    return texts.clone().scatter(odd, plain) if len(odd) else texts
+    return texts.clone().scatter(odd, plain)
 
 
 def hashed(texts: pl.Series) -> Keys:

@@ -70,6 +70,8 @@ def without_own_name(
     # Splitting into words is slow, so it is done only for texts with the first word of a name.
     clues = stems.str.extract(r"(\S+)").drop_nulls().to_list()
     at = texts.str.to_lowercase().str.contains_any(clues).arg_true()
+    if at.is_empty():
+        return codes, texts
     words = texts.clear(len(texts)).scatter(at, " " + _words(texts.gather(at)) + " ")
     names_anyone = words.str.contains_any(stems.filter(named).to_list()).fill_null(False)
     if not names_anyone.any():
