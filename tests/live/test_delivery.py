@@ -8,6 +8,8 @@ import polars as pl
 import pytest
 from operating import append, write
 
+from seatswap.core.pseudonyms import Pseudonyms
+from seatswap.desk.administration import erase
 from seatswap.live.watching import watch
 from seatswap.logs import Reading
 
@@ -100,3 +102,21 @@ def test_a_persons_other_accounts_are_masked_too(organisation):
     line = Path("out.jsonl").read_text()
     assert f"{json.loads(line)['resources'][0]['uid']}-PC" in line
     assert "jsmith" not in line.lower()
+
+
+@pytest.mark.parametrize("erased", [False, True])
+def test_a_newcomers_other_accounts_are_masked_from_their_first_event(organisation, erased):
+    colleague = intrusion(organisation).with_columns(
+        device=pl.lit("JSMITH77-PC"), action=pl.lit("su jsmith77")
+    )
+    newcomer = colleague.with_columns(user=pl.lit("jsmith77"))
+    Path("aliases.csv").write_text("alias,user\njsmith77,newhire\n")
+    options = {"reading": Reading(aliases="aliases.csv"), "threshold": 0, "close": True}
+    if erased:  # and so a newcomer for the second time
+        watch(write("old.csv", newcomer), organisation.model, name="old", **options)
+        erase("newhire", "asked for")
+    log = write("log.csv", pl.concat([colleague, newcomer]))
+    watch(log, organisation.model, out="out.jsonl", **options)
+    sent = Path("out.jsonl").read_text()
+    assert f"{Pseudonyms.load()('newhire')}-PC" in sent
+    assert "jsmith77" not in sent.lower()

@@ -4,7 +4,7 @@ import pytest
 from operating import alert, reason, rows
 
 from seatswap.core.errors import InputError
-from seatswap.store import cases, people, retention, suppressions, tables
+from seatswap.store import cases, erasure, people, retention, suppressions, tables
 from seatswap.store.columns import now
 
 
@@ -92,3 +92,15 @@ def test_retention_deletes_old_closed_cases_only(store, monkeypatch):
         1,
         0,
     ]
+
+
+def test_a_shared_pseudonym_erases_nobody(store):
+    alert(store, "alice")
+    alert(store, "bob")
+    with store.writing() as db:
+        db.execute(tables.people.update().values(pseudonym="p-aaaaaaaa"))
+    with pytest.raises(InputError, match="2 people share p-aaaaaaaa"):
+        erasure.erase(store, "ana", "p-aaaaaaaa", "asked for")
+    assert len(rows(store, tables.people)) == 2
+    with store.reading() as db, pytest.raises(InputError, match="Give the name"):
+        people.by_pseudonym(db, "P-AAAAAAAA")

@@ -23,7 +23,6 @@ from seatswap.store import alerts, audit, events, learning, outbox, watches
 from seatswap.store.columns import now
 from seatswap.store.database import Db, Row, Store
 from seatswap.store.people import Roster, set_aliases
-from seatswap.tables import read_table
 
 SAMPLE_PER_ALERT = 0.2
 MOST_PORTIONS = 500  # of held events, before they are written as one again
@@ -55,14 +54,14 @@ class Checkpoint:
         with store.writing() as db:
             self.id = self._begin(db, path, is_named=bool(name))
         self.progress: dict[str, Any] = {}
+        self._aliases: dict[str, list[str]] = {}
         self.load()
 
-    def mask_aliases(self, file: AnyPath) -> None:
+    def mask_aliases(self, file: str) -> None:
         """Have the store mask the other accounts of people, as an alias file gives them."""
-        alias, user = identities.read_aliases(read_table(file))
-        pairs = pl.DataFrame({"alias": alias, "user": user}).drop_nulls().unique().sort("alias")
+        self._aliases = identities.other_names(file)
         with self.store.writing() as db:
-            set_aliases(db, "(watch)", dict(pairs.group_by("user").agg("alias").iter_rows()))
+            set_aliases(db, "(watch)", self._aliases)
 
     def _begin(self, db: Db, folder: Path, is_named: bool) -> int:
         """Find or make the watch. It keeps its own baselines until the folder's model changes."""
@@ -149,7 +148,7 @@ class Checkpoint:
         roster, self._roster = self._roster, Roster()  # a rollback would leave it with dead ids
         with self.store.writing() as db:
             if self._claim(db, progress=progress):
-                roster.enrol(db, step.arrived["user"].unique())
+                self._enrol(db, roster, step.arrived["user"].unique().to_list())
                 outbox.add(db, self.channels, alerts.record(db, self.id, roster, step.findings))
                 if step.windows is not None:
                     self._tally(db, step.windows, roster)
@@ -186,6 +185,12 @@ class Checkpoint:
         self._tried = secrets.randbits(62)
         watches.change(db, self.id, revision=self._tried, saved=now(), **values)
         return True
+
+    def _enrol(self, db: Db, roster: Roster, users: list[str]) -> None:
+        """A newcomer's other accounts must be masked by the time their first alert leaves."""
+        roster.enrol(db, users)
+        aliases = {user: self._aliases[user] for user in users if user in self._aliases}
+        roster.add_aliases(db, "(watch)", aliases)
 
     def _model_files(self) -> dict[str, bytes]:
         """With the model's own policy: --update holds for one run."""

@@ -33,6 +33,7 @@ class Roster:
         self._stamp: object = None
         self.ids: dict[str, int] = {}
         self.mask = Mask({})
+        self._aliased: set[str] = set()
 
     def refresh(self, db: Db) -> None:
         # Ids only grow, so a new person moves the first figure, and any other change is audited.
@@ -46,6 +47,7 @@ class Roster:
             rows = db.execute(sa.select(people)).all()
             self.ids = {row.name: row.id for row in rows}
             self.mask = Mask({name: row.pseudonym for row in rows for name in names(row)})
+            self._aliased = {row.name for row in rows if row.aliases}
             self._stamp = stamp
 
     def enrol(self, db: Db, users: Iterable[str]) -> None:
@@ -56,6 +58,12 @@ class Roster:
             pairs = sorted((key(name), name) for name in new)
             rows = [{"digest": digest(name), "name": name, "pseudonym": p} for p, name in pairs]
             db.execute(people.insert(), rows)
+            self.refresh(db)
+
+    def add_aliases(self, db: Db, actor: str, aliases: Mapping[str, list[str]]) -> None:
+        """Record the other accounts of those who have none yet, as a newcomer has not."""
+        if lacking := aliases.keys() - self._aliased:
+            set_aliases(db, actor, {name: aliases[name] for name in lacking})
             self.refresh(db)
 
 
@@ -81,7 +89,10 @@ def get(db: Db, person_id: int) -> Row:
 
 def by_pseudonym(db: Db, pseudonym: str) -> Row | None:
     query = sa.select(people).where(people.c.pseudonym == pseudonym.strip().lower())
-    return db.execute(query).first()
+    rows = db.execute(query).all()
+    if len(rows) > 1:  # pseudonyms are short enough to clash among very many people
+        raise InputError(f"{len(rows)} people share {rows[0].pseudonym}. Give the name instead.")
+    return rows[0] if rows else None
 
 
 def by_name(db: Db, name: str) -> Row | None:
