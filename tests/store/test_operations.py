@@ -10,8 +10,9 @@ from operating import alert
 from scipy import stats
 
 from seatswap import api
+from seatswap.measures.survival import survival
+from seatswap.operations.waiting import Waiting
 from seatswap.store import cases
-from seatswap.store.survival import Waiting, survival
 
 EXPORT = """\
 IncidentNumber,CreatedTime,FirstModifiedTime,ClosedTime,Classification

@@ -8,9 +8,9 @@ import polars as pl
 
 from seatswap.core.errors import InputError
 from seatswap.core.files import AnyPath
-from seatswap.store import workload
-from seatswap.store.exports import read_cases
-from seatswap.store.workload import Operations
+from seatswap.operations import workload
+from seatswap.operations.exports import read_cases
+from seatswap.operations.workload import Operations
 from seatswap.tables import TableLike, read_table, times
 
 

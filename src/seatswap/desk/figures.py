@@ -4,7 +4,8 @@ from dataclasses import dataclass
 from datetime import timedelta
 from threading import Lock, Thread
 
-from seatswap.store import cases, feedback, frames, workload
+from seatswap.operations import workload
+from seatswap.store import cases, feedback, frames
 from seatswap.store.columns import now
 from seatswap.store.database import Store
 

@@ -9,6 +9,7 @@ import numpy as np
 from seatswap.detectors.base import fitted
 from seatswap.measures.arrays import Floats, Ints
 from seatswap.measures.pairs import Sums
+from seatswap.measures.survival import still_waiting
 from seatswap.trials import staged
 from seatswap.trials.entry import Run
 from seatswap.trials.match import Block
@@ -84,7 +85,7 @@ def _noticed_within(trial: Trial, bars: list[float]) -> dict[int, float]:
         return {}
     total = sum(waits[1:], waits[0])
     seen = total.waiting > 0
-    share = 1 - np.cumprod(1 - total.noticed[seen] / total.waiting[seen])
+    share = 1 - still_waiting(total.noticed[seen], total.waiting[seen])
     return dict(enumerate(share.tolist(), 1))
 
 

@@ -11,7 +11,7 @@ from seatswap.cli.output import columns, show
 from seatswap.cli.storing import StoreOption
 
 if TYPE_CHECKING:
-    from seatswap.store.workload import Operations
+    from seatswap.operations.workload import Operations
 
 Column = Annotated[str | None, typer.Option(metavar="COL", help="Its column in the export.")]
 

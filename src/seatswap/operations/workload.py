@@ -7,7 +7,7 @@ import polars as pl
 
 from seatswap.measures.confusion import ratio
 from seatswap.measures.intervals import Interval, wilson
-from seatswap.store.survival import Waiting
+from seatswap.operations.waiting import Waiting
 
 TIMES = ("opened", "first_look", "closed")
 WEEK = timedelta(weeks=1)

@@ -1,4 +1,4 @@
-"""How long things take, when some have not finished yet."""
+"""How long cases wait, open ones included."""
 
 from dataclasses import dataclass
 from typing import Self
@@ -6,6 +6,7 @@ from typing import Self
 import numpy as np
 
 from seatswap.measures.arrays import Bools, Floats
+from seatswap.measures.survival import survival
 
 
 @dataclass(frozen=True)
@@ -36,10 +37,3 @@ class Waiting:
         short = f"an estimated {left[-1]:.0%} take longer than the oldest case has waited"
         reason = short if p90 is None else None
         return cls(done, len(hours) - done, mean, bool(left[-1] > 0), quantile(0.5), p90, reason)
-
-
-def survival(hours: Floats, finished: Bools) -> tuple[Floats, Floats]:
-    """Each distinct time, and the estimated share still waiting just after it."""
-    times, at, leaving = np.unique(hours, return_inverse=True, return_counts=True)
-    at_risk = np.cumsum(leaving[::-1])[::-1]
-    return times, np.cumprod(1 - np.bincount(at, weights=finished) / at_risk, dtype=np.float64)

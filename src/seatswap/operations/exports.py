@@ -5,7 +5,7 @@ from collections.abc import Mapping, Sequence
 import polars as pl
 
 from seatswap.core.errors import InputError, listed
-from seatswap.store.workload import TIMES
+from seatswap.operations.workload import TIMES
 from seatswap.tables import Table
 
 NAMES = {
