@@ -1,10 +1,11 @@
-from datetime import date, timedelta
+from datetime import UTC, date, datetime, timedelta
 
 import numpy as np
 import polars as pl
 import pytest
 from operating import alert
 
+from seatswap import api
 from seatswap.measures.intervals import wilson
 from seatswap.store import cases, feedback, indicators, people, tables, watches
 from seatswap.store.columns import now
@@ -24,12 +25,13 @@ def review(store):
 
 
 def test_recall_waits_for_the_sample(store):
+    day = (now() - timedelta(hours=1)).date()
     alert(store, "alice")
     judge(store, "alice", 90, "confirmed")
     judge(store, "bob", 60, "benign")
     alert(store, "cleo")
     with store.writing() as db:
-        watches.tally_days(db, 1, pl.DataFrame({"day": date.today(), "windows": 28, "alerts": 4}))
+        watches.tally_days(db, 1, pl.DataFrame({"day": day, "windows": 28, "alerts": 4}))
     found = review(store)
     assert (found.alerts, found.judged, found.precision.value) == (4, 3, pytest.approx(2 / 3))
     assert found.precision.interval == pytest.approx(wilson(2 / 3, 9 / 5))  # cases of 2 and 1
@@ -43,6 +45,17 @@ def test_recall_waits_for_the_sample(store):
     with store.writing() as db:
         db.execute(tables.days.delete())
     assert "retention" in review(store).recall.reason
+
+
+def test_recall_counts_a_window_on_the_day_of_its_start(store):
+    midnight, hour = datetime(2026, 3, 2, tzinfo=UTC), timedelta(hours=1)
+    judge(store, "alice", 90, "confirmed", start=midnight)
+    judge(store, "bob", 90, "confirmed", start=midnight - hour, end=midnight + hour)
+    judge(store, "cleo", 20, "confirmed", start=midnight, chance=0.25)
+    with store.writing() as db:
+        counts = {"day": midnight.date(), "windows": 5, "alerts": 1}
+        watches.tally_days(db, 1, pl.DataFrame(counts))
+    assert review(store).recall.value == 1 / (1 + 4)
 
 
 def test_the_recall_interval_covers_the_truth():
@@ -89,6 +102,7 @@ def test_verdicts_are_truth_for_evaluate_and_risk_fit(cli):
                     indicators.observe(db, "ana", person, name, now() - timedelta(3), 1, "")
                 indicators.observe(db, "ana", person, choices[-1], now() + timedelta(1), 1, "")
     assert cli("feedback", "--out", "truth", "--json").json["watches"][0]["confirmed"] == 8
+    assert api.feedback().watches[0].confirmed == 8
     told = cli("feedback", "--out", "truth").out
     assert "Precision: 53.3%" in told
     assert pl.read_csv("truth/verdicts.csv")["person"].str.starts_with("p-").all()

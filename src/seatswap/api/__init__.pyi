@@ -21,3 +21,4 @@ from .throughput import operations as operations
 from .unlabelled import mass_volume as mass_volume
 from .unlabelled import rank as rank
 from .unlabelled import synthetic as synthetic
+from .verdicts import feedback as feedback

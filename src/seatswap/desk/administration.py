@@ -1,6 +1,5 @@
 """What an admin does from the command line. Each call is recorded under the system's user name."""
 
-import getpass
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -24,7 +23,7 @@ from seatswap.store import (
     studies,
     watches,
 )
-from seatswap.store import feedback as figures
+from seatswap.store.audit import local_actor
 from seatswap.store.database import Store
 from seatswap.tables import write_table
 
@@ -41,19 +40,6 @@ class Account:
     store: str
     link: str | None  # path on the desk at which a password can be chosen, once
     desk: str | None  # the address at which the store was last served
-
-
-@dataclass(frozen=True)
-class Feedback:
-    watches: list[figures.Review]
-    files: list[Path]
-
-
-def _actor() -> str:
-    try:
-        return f"({getpass.getuser()}, command line)"
-    except (KeyError, OSError):
-        return "(command line)"
 
 
 def account(
@@ -73,11 +59,13 @@ def account(
         added, path = not accounts.named(db, name), None
         if added and changes:
             raise unknown("account", name, (row.name for row in accounts.every(db)))
-        row = accounts.save(db, _actor(), name, role=role, may_reveal=may_reveal, disabled=disabled)
+        row = accounts.save(
+            db, local_actor(), name, role=role, may_reveal=may_reveal, disabled=disabled
+        )
         if password is not None:
-            accounts.set_password(db, _actor(), row, password)
+            accounts.set_password(db, local_actor(), row, password)
         elif (link or not row.password) and not row.disabled:
-            path = f"/welcome/{accounts.invite(db, _actor(), row)}"
+            path = f"/welcome/{accounts.invite(db, local_actor(), row)}"
         desk = settings.get(db, "url")
     return Account(row.name, row.role, row.may_reveal, row.disabled, added, opened.name, path, desk)
 
@@ -87,20 +75,20 @@ def erase(
 ) -> erasure.Erased:
     """Erase a person, given by name or pseudonym, from the store and from the baselines."""
     with Store(store, create=False) as opened:
-        return erasure.erase(opened, _actor(), who, reason, models)
+        return erasure.erase(opened, local_actor(), who, reason, models)
 
 
 def retain(days: int, *, store: Location = None) -> dict[str, int]:
     """Keep records for this many days from now on. Returns how many of each kind were deleted."""
     with Store(store, create=False) as opened:
-        return retention.keep_for(opened, _actor(), days)
+        return retention.keep_for(opened, local_actor(), days)
 
 
 def catalogue(source: AnyPath | None, *, store: Location = None, enable: Sequence[str] = ()) -> int:
     """Choose the indicators that the desk offers. Returns how many they are."""
     chosen = files.load(source)
     with Store(store) as opened, opened.writing() as db:
-        indicators.choose(db, _actor(), chosen, list(enable))
+        indicators.choose(db, local_actor(), chosen, list(enable))
     return sum(chosen.allowed(enable))
 
 
@@ -109,7 +97,7 @@ def study(
 ) -> studies.Added:
     """Put a folder that `risk cases` wrote on the rating page, for these experts or for all."""
     with Store(store) as opened, opened.writing() as db:
-        return studies.add(db, _actor(), Path(folder), name, experts)
+        return studies.add(db, local_actor(), Path(folder), name, experts)
 
 
 def judgments(folder: AnyPath, *, store: Location = None, name: str | None = None) -> list[Path]:
@@ -125,7 +113,7 @@ def judgments(folder: AnyPath, *, store: Location = None, name: str | None = Non
                 f"{folder} is not the study that the desk has as {name!r}. "
                 "Name the folder that it was added from."
             )
-        audit.record(db, _actor(), "study", f"exported the answers of {name}")
+        audit.record(db, local_actor(), "study", f"exported the answers of {name}")
     value, is_single = pl.col("value").cast(pl.Int64), pl.col("set").is_null()
     word = value.replace_strict({1: "yes", 0: "no"}) if ask == "yes-no" else value
     single, ranked = given.filter(is_single), given.filter(~is_single)
@@ -139,27 +127,6 @@ def judgments(folder: AnyPath, *, store: Location = None, name: str | None = Non
     for file, table in tables.items():
         written += [write_table(table, folder / file)] if len(table) else []
     return written
-
-
-def feedback(
-    *, store: Location = None, out: AnyPath | None = None, names: bool = False
-) -> Feedback:
-    """What the verdicts say about each watch's detector.
-
-    The folder `out` gets them as truth for `evaluate` and `risk fit`.
-    """
-    written: list[Path] = []
-    with Store(store, create=False) as opened:
-        if out and names:
-            with opened.writing() as db:
-                audit.record(db, _actor(), "reveal", "exported the verdicts with names")
-        with opened.reading() as db:
-            if out:
-                observed, judged = indicators.judged_cases(db)
-                tables = {"verdicts": figures.truth(db, names)}
-                tables |= {"observations": observed, "judgments": judged}
-                written = [write_table(t, Path(out) / f"{name}.csv") for name, t in tables.items()]
-            return Feedback(figures.reviews(db), written)
 
 
 def baselines(model: AnyPath, *, store: Location = None, name: str | None = None) -> Path:

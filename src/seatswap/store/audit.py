@@ -1,5 +1,6 @@
 """Who did what, when and why. Nothing in seatswap deletes an entry."""
 
+import getpass
 from collections.abc import Sequence
 
 import sqlalchemy as sa
@@ -10,6 +11,14 @@ from seatswap.store.database import Db, Row
 from seatswap.store.tables import audit
 
 LONGEST_TEXT = 10_000
+
+
+def local_actor() -> str:
+    """Who acts when no account is logged in: the system's user."""
+    try:
+        return f"({getpass.getuser()}, command line)"
+    except (KeyError, OSError):
+        return "(command line)"
 
 
 def record(db: Db, actor: str, action: str, text: str = "", subject: str | None = None) -> None:

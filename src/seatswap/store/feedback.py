@@ -1,7 +1,7 @@
 """What analysts' verdicts say about a detector in use, and what they cannot say."""
 
 from dataclasses import dataclass
-from datetime import date, timedelta
+from datetime import date
 
 import polars as pl
 import sqlalchemy as sa
@@ -141,8 +141,8 @@ def _recall_over(history: list[Day], judged: pl.DataFrame) -> Share:
     """Verdicts can outlive their day's count of windows, and would then flatter the recall."""
     if not history and judged["sample"].any():
         return Share(None, None, "retention has deleted the daily counts of windows")
-    if history:  # days are cut in the model's zone, which is within a day of UTC
-        judged = judged.filter(pl.col("end").dt.date() >= history[0].day - timedelta(days=1))
+    if history:  # a window is counted on the UTC date of its start
+        judged = judged.filter(pl.col("start").dt.date() >= history[0].day)
     caught = judged.filter("confirmed", ~pl.col("sample")).height
     return recall(caught, sum(day.windows - day.alerts for day in history), judged.filter("sample"))
 

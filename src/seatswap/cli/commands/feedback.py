@@ -4,13 +4,14 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
+from seatswap import api
 from seatswap.cli.app import app
 from seatswap.cli.options import Json, Names
 from seatswap.cli.output import show
 from seatswap.cli.storing import StoreOption
 
 if TYPE_CHECKING:
-    from seatswap.desk.administration import Feedback
+    from seatswap.api.verdicts import Feedback
 
 
 @app.command()
@@ -26,9 +27,7 @@ def feedback(
 
     Example: seatswap feedback --store desk.db --out truth
     """
-    from seatswap.desk import administration
-
-    show(administration.feedback(store=store, out=out, names=names), as_json, summary)
+    show(api.feedback(store=store, out=out, names=names), as_json, summary)
 
 
 def summary(result: "Feedback") -> Iterator[str]:
