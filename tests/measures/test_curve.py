@@ -52,7 +52,7 @@ def test_chosen_thresholds_equal_a_search_of_all(study):
     curve, slow = Curve.from_scores(*study), every_threshold(*study)
     assert curve.best_f() == max(slow, key=lambda row: row.f1)
     assert curve.best_f(2).f_beta(2) == pytest.approx(max(row.f_beta(2) for row in slow))
-    allowed = [row.recall for row in slow if row.false_positive_rate <= 0.25]
+    allowed = [row.recall for row in slow if row.false_alarm_rate <= 0.25]
     assert curve.hit_at(0.25) == max(allowed, default=0)
     cheapest = curve.cheapest(3)
     costs = [3 * row.fn + row.fp for row in slow]

@@ -98,7 +98,7 @@ def test_intervals_cover_and_equal_models_rarely_win():
         truth, a = binormal(100, seed=seed)
         (model, _), (pair,) = study(truth, a=a, b=binormal(100, seed=1000 + seed)[1])
         covered.append(model.auc_interval[0] < stats.norm.cdf(0.5**0.5) < model.auc_interval[1])
-        wins.append(pair.verdict.endswith("better"))
+        wins.append(pair.outcome.endswith("better"))
     assert np.mean(covered) >= 0.89
     assert np.mean(wins) <= 0.1
 
@@ -110,7 +110,7 @@ def test_rated_intervals_cover_and_equal_models_rarely_win():
         (model, _), (pair,) = rated_study(Cases(truth, {"a": truth + a, "b": truth + b}), "r", 0)
         ends = [model.r_interval, model.kendall_interval]
         covered.append([lo < x < hi for x, (lo, hi) in zip((0.5**0.5, 0.5), ends, strict=True)])
-        wins.append(pair.verdict.endswith("better"))
+        wins.append(pair.outcome.endswith("better"))
     assert np.mean(covered, axis=0).min() >= 0.9
     assert np.mean(wins) <= 0.1
 
@@ -124,15 +124,15 @@ def test_verdicts():
     noisier = scores + np.random.default_rng(5).normal(size=200) * 0.3
     _, pairs = study(truth, a=scores, same=scores * 2, near=noisier, exact=truth * 1.0)
     same, near, exact = pairs[:3]
-    assert (same.verdict, same.p, same.cases_needed) == ("no difference", 1, None)
-    assert (near.verdict, exact.verdict) == ("too few cases", "b is better")
+    assert (same.outcome, same.p, same.cases_needed) == ("no difference", 1, None)
+    assert (near.outcome, exact.outcome) == ("too few cases", "b is better")
     assert near.cases_needed > 200
-    assert study(truth, a=truth * 1.0, b=np.ones(200))[1][0].verdict == "a is better"
+    assert study(truth, a=truth * 1.0, b=np.ones(200))[1][0].outcome == "a is better"
 
 
 def test_three_positives_decide_nothing():
     truth, scores = binormal(12, gap=9)
-    assert study(truth, a=scores, b=-scores)[1][0].verdict == "too few cases"
+    assert study(truth, a=scores, b=-scores)[1][0].outcome == "too few cases"
 
 
 def test_out_of_fold_removes_the_flattery_of_noise():

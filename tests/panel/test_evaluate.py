@@ -149,7 +149,7 @@ def test_a_backwards_model_is_shown_and_not_rewarded():
     assert forward.kendall == pytest.approx(stats.kendalltau(frame["truth"], frame["forward"])[0])
     assert (back.backwards, back.r2) == (True, pytest.approx(-1))
     assert result.acceptance[1].outcome == "fail"
-    assert result.comparisons[0].verdict == "a is better"
+    assert result.comparisons[0].outcome == "a is better"
     assert any(sentence.startswith("back runs backwards") for sentence in result.findings)
     _, turned = api.evaluate(frame, lower="back").models
     assert (turned.name, turned.r2) == ("-back", pytest.approx(1))

@@ -60,5 +60,5 @@ def test_greitzers_hundred_cases(tp, fp, published):
     cases = pl.DataFrame({"truth": ["yes"] * 24 + ["no"] * 76, "model": flagged})
     best = api.evaluate(cases).models[0].best_f1
     assert (best.tp, best.fp, best.fn, best.tn) == (tp, fp, 24 - tp, 76 - fp)
-    rates = best.precision, best.recall, best.false_positive_rate, best.f1
+    rates = best.precision, best.recall, best.false_alarm_rate, best.f1
     assert rates == pytest.approx(published, abs=5e-4)

@@ -119,9 +119,9 @@ def test_products_compare_in_pairs(trial, key):
     }
     found = {(it.a, it.b): it for it in api.grade(exports, trial.key).comparisons}
     assert [it.measure for it in found.values()] == ["auc", "excess_hit_rate", "excess_hit_rate"]
-    assert found["sharp", "blunt"].verdict == found["sharp", "mute"].verdict == "a is better"
+    assert found["sharp", "blunt"].outcome == found["sharp", "mute"].outcome == "a is better"
     assert found["sharp", "mute"].difference == pytest.approx(1 - 2 / len(victims))
-    assert not found["blunt", "mute"].verdict.endswith("better")
+    assert not found["blunt", "mute"].outcome.endswith("better")
 
 
 def test_an_export_of_something_else_is_refused(trial, key):

@@ -11,7 +11,7 @@ from seatswap.measures.study import ModelFigures
 
 Outcome = Literal["pass", "fail", "too few cases"]
 
-OUT_OF_FOLD = ("f1", "precision", "recall", "false_positive_rate")
+OUT_OF_FOLD = ("f1", "precision", "recall", "false_alarm_rate")
 YES_NO = (*OUT_OF_FOLD, "auc", "partial_auc", "average_precision", "eer", "r", "r2")
 RATED = ("r", "r2", "spearman", "kendall")
 

@@ -12,7 +12,7 @@ from seatswap.measures.intervals import LEVEL
 
 POWER = 0.8
 
-Verdict = Literal["a is better", "b is better", "no difference", "too few cases"]
+Outcome = Literal["a is better", "b is better", "no difference", "too few cases"]
 
 
 class Contrast(NamedTuple):
@@ -28,7 +28,7 @@ class Contrast(NamedTuple):
 
 @dataclass(frozen=True)
 class Comparison:
-    """`p` is two-sided and uncorrected; the verdict rests on `p_holm`."""
+    """`p` is two-sided and uncorrected; the outcome rests on `p_holm`."""
 
     a: str
     b: str
@@ -37,7 +37,7 @@ class Comparison:
     z: float
     p: float
     p_holm: float
-    verdict: Verdict
+    outcome: Outcome
     cases_needed: int | None
 
 
@@ -59,7 +59,7 @@ def _p(z: float, df: float) -> float:
 def compare(
     contrasts: Sequence[Contrast], cases: int, fewest: int, df: float = math.inf
 ) -> list[Comparison]:
-    """Verdicts, corrected for their number. Under `fewest` cases the test is not to be trusted."""
+    """Outcomes, corrected for their number. Under `fewest` cases the test is not to be trusted."""
     if not contrasts:
         return []
     ps = [_p(contrast.z, df) for contrast in contrasts]
@@ -69,11 +69,11 @@ def compare(
     for (a, b, measure, difference, z, alike), p, p_holm in zip(
         contrasts, ps, holm(ps), strict=True
     ):
-        verdict: Verdict = "no difference" if alike else "too few cases"
+        outcome: Outcome = "no difference" if alike else "too few cases"
         needed = None
         if p_holm < 1 - LEVEL and cases >= fewest:
-            verdict = "a is better" if difference > 0 else "b is better"
+            outcome = "a is better" if difference > 0 else "b is better"
         elif abs(z) > 1e-9:
             needed = max(math.ceil(cases * (decisive / z) ** 2), fewest, cases + 1)
-        results.append(Comparison(a, b, measure, difference, z, p, p_holm, verdict, needed))
+        results.append(Comparison(a, b, measure, difference, z, p, p_holm, outcome, needed))
     return results

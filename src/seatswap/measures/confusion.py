@@ -23,9 +23,8 @@ class Confusion:
     precision: float | None
     recall: float | None
     f1: float | None
-    false_positive_rate: float | None
-    false_negative_rate: float | None
-    true_negative_rate: float | None
+    false_alarm_rate: float | None
+    miss_rate: float | None
     mcc: float | None
 
     @classmethod
@@ -40,9 +39,8 @@ class Confusion:
             precision=ratio(tp, tp + fp),
             recall=ratio(tp, positives),
             f1=ratio(2 * tp, tp + fp + positives) if positives else None,
-            false_positive_rate=ratio(fp, negatives),
-            false_negative_rate=ratio(fn, positives),
-            true_negative_rate=ratio(tn, negatives),
+            false_alarm_rate=ratio(fp, negatives),
+            miss_rate=ratio(fn, positives),
             mcc=ratio(tp * tn - fp * fn, math.sqrt((tp + fp) * (tn + fn) * positives * negatives)),
         )
 

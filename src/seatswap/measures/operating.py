@@ -68,7 +68,7 @@ class Judged(Confusion):
     precision_interval: Interval | None
     recall_interval: Interval | None
     f1_interval: Interval | None
-    false_positive_rate_interval: Interval | None
+    false_alarm_rate_interval: Interval | None
 
     @classmethod
     def measure(
@@ -81,7 +81,7 @@ class Judged(Confusion):
             precision_interval=_share_interval(alerts, truth, groups),
             recall_interval=_share_interval(truth, alerts, groups),
             f1_interval=overlap and (2 - 2 / (1 + overlap[0]), 2 - 2 / (1 + overlap[1])),
-            false_positive_rate_interval=_share_interval(~truth, alerts, groups),
+            false_alarm_rate_interval=_share_interval(~truth, alerts, groups),
         )
 
 
@@ -89,7 +89,7 @@ class Judged(Confusion):
 class Workload:
     """What to expect among `population` cases of which `base_rate` are positive.
 
-    Intervals join the ends of those for recall and the false-positive rate, so they err wide.
+    Intervals join the ends of those for recall and the false-alarm rate, so they err wide.
     """
 
     base_rate: float
@@ -104,9 +104,9 @@ class Workload:
     @classmethod
     def expected(cls, judged: Judged, base_rate: float, population: int) -> Self:
         yes, no = base_rate * population, (1 - base_rate) * population
-        hits, false = yes * (judged.recall or 0), no * (judged.false_positive_rate or 0)
+        hits, false = yes * (judged.recall or 0), no * (judged.false_alarm_rate or 0)
         few_hits, many_hits = (yes * end for end in judged.recall_interval or (0, 1))
-        few, many = (no * end for end in judged.false_positive_rate_interval or (0, 1))
+        few, many = (no * end for end in judged.false_alarm_rate_interval or (0, 1))
         return cls(
             base_rate,
             population,

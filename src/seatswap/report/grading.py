@@ -32,7 +32,7 @@ def _findings(result: Grades) -> Iterator[str]:
         yield f"{good} of {count} products can be told from chance."
     yield from (_verdict(it, result.stretches) for it in result.products)
     for it in result.comparisons:
-        if it.verdict.endswith("better"):
+        if it.outcome.endswith("better"):
             ahead, behind = (it.a, it.b) if it.difference > 0 else (it.b, it.a)
             yield f"{ahead} is better than {behind} by {MEASURES[it.measure]}."
 
@@ -77,10 +77,10 @@ def _products(result: Grades) -> Table:
 
 def _pairs(result: Grades) -> Table:
     rows = [
-        (it.a, it.b, MEASURES[it.measure], it.verdict, it.difference, _p(it.p_holm))
+        (it.a, it.b, MEASURES[it.measure], it.outcome, it.difference, _p(it.p_holm))
         for it in result.comparisons
     ]
-    return Table(["a", "b", "measure", "verdict", "a less b", "after Holm"], rows, text=4)
+    return Table(["a", "b", "measure", "outcome", "a less b", "after Holm"], rows, text=4)
 
 
 def _victims(result: Grades) -> Table:

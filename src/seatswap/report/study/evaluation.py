@@ -15,12 +15,13 @@ from seatswap.report.study.findings import MEASURES, beats_chance, in_words, mai
 from seatswap.report.study.plots import plots
 from seatswap.report.wording import bounded, counted, exact, figure, percent, span, why_undefined
 
-COUNTS = ["Threshold", "TP", "FP", "FN", "TN", "Precision", "Recall", "FP rate", "FN rate", "MCC"]
+RATES = ["Precision", "Recall", "False-alarm rate", "Miss rate", "MCC"]
+COUNTS = ["Threshold", "TP", "FP", "FN", "TN", *RATES]
 TONES = {"pass": "good", "too few cases": "warn", "fail": "bad"}
 
 
 def _counts(c: Confusion) -> list[object]:
-    rates = c.precision, c.recall, c.false_positive_rate, c.false_negative_rate, c.mcc
+    rates = c.precision, c.recall, c.false_alarm_rate, c.miss_rate, c.mcc
     return [exact(c.threshold), c.tp, c.fp, c.fn, c.tn, *rates]
 
 
@@ -33,7 +34,7 @@ def _bounded(holder: object, *names: str) -> list[str]:
 
 
 def _verdict(comparison: Comparison) -> str:
-    return "too few cases" if comparison.verdict == "too few cases" else in_words(comparison)
+    return "too few cases" if comparison.outcome == "too few cases" else in_words(comparison)
 
 
 def _operating(study: Evaluation, models: list[ModelFigures]) -> Iterator[Section]:
@@ -130,7 +131,7 @@ def _sections(study: Evaluation) -> Iterator[Section]:
         [
             "A",
             "B",
-            "Verdict",
+            "Outcome",
             f"{MEASURES[study.measure]}, A - B",
             "z",
             "p",
@@ -175,7 +176,7 @@ def _notes(study: Evaluation) -> Iterator[str]:
     for why, names in study.left_out.items():
         yield f"{counted(len(names), 'case')} left out ({why}): {listed(names, 20)}."
     yield from study.notes
-    if any(comparison.verdict == "too few cases" for comparison in study.comparisons):
+    if any(comparison.outcome == "too few cases" for comparison in study.comparisons):
         yield "The leader was picked on these cases: among close models, its figures lean high."
     for model in study.models:
         yield from why_undefined(model.undefined, f" for {model.name}")

@@ -35,9 +35,9 @@ def in_words(comparison: Comparison) -> str:
     a, b = comparison.a, comparison.b
     if comparison.difference < 0:
         a, b = b, a
-    if comparison.verdict == "no difference":
+    if comparison.outcome == "no difference":
         return f"{a} and {b} cannot differ on these cases"
-    if comparison.verdict != "too few cases":
+    if comparison.outcome != "too few cases":
         return f"{a} beats {b}"
     return f"The study is too small to tell {a} from {b}"
 
