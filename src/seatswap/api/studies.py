@@ -15,7 +15,7 @@ from seatswap.panel.evaluation import Evaluation, against_column, against_panel
 from seatswap.panel.judgments import Judgments
 from seatswap.panel.labels import Coding
 from seatswap.panel.reading import is_folder, read_panel
-from seatswap.panel.scored import Scored
+from seatswap.panel.score_table import ScoreTable
 from seatswap.panel.summary import PanelStudy, others_consensus, study_panel
 from seatswap.report.study import files
 from seatswap.report.study.findings import findings
@@ -96,14 +96,22 @@ def evaluate(
     Nothing is written without `out` (the report's folder) or `export` (the table of models).
     """
     settings = Settings(
-        threshold, budget, false_alarm_rate, miss_cost, beta, base_rate, population, partial, seed
+        threshold=threshold,
+        budget=budget,
+        false_alarm_rate=false_alarm_rate,
+        miss_cost=miss_cost,
+        beta=beta,
+        base_rate=base_rate,
+        population=population,
+        partial=partial,
+        seed=seed,
     )
     coding = Coding(level, _texts(positive), _texts(negative), _texts(order), ranks)
     if truth and panel is not None:
         raise InputError("Give either --truth or --panel, not both.")
     _check_outputs(out, export, scores, panel)
     table = read_table(scores)
-    scored = Scored.open(table, id, group, panel is not None, skip_incomplete)
+    scored = ScoreTable.open(table, id, group, panel is not None, skip_incomplete)
     if panel is None:
         if not (column := table.column(truth) if truth else table.find(*TRUTH_COLUMNS)):
             raise InputError(f"{table.name}: name the truth's column with --truth, or a --panel.")

@@ -32,7 +32,7 @@ class Cases:
         return math.inf if self.groups is None else self.units - 1
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True)
 class Settings:
     threshold: float | None = None
     budget: int | None = None

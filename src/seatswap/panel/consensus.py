@@ -65,12 +65,11 @@ def comparable(judgments: Judgments, method: str) -> Floats:
     return judgments.standing - _shifts(judgments, judgments.standing, 1)
 
 
-def consensus(judgments: Judgments, method: str | None = None) -> Floats:
+def consensus(judgments: Judgments, method: str) -> Floats:
     """A category's code or a mean for each case; NaN if nobody judged it or a tie stands.
 
     Dawid-Skene breaks a tied majority where it can be fitted.
     """
-    method = method or method_for(judgments)
     if not len(judgments.value):
         return np.full(len(judgments.cases), np.nan)
     if not judgments.scale.categories:

@@ -17,14 +17,14 @@ from seatswap.measures.yes_no import yes_no_study
 from seatswap.panel.benchmark import SingleExpert, single_expert
 from seatswap.panel.consensus import consensus, method_for
 from seatswap.panel.judgments import Judgments
-from seatswap.panel.labels import Coding, Kind, Scale, decode
-from seatswap.panel.scored import Scored
+from seatswap.panel.labels import Coding, Kind, TruthScale, decode
+from seatswap.panel.score_table import ScoreTable
 from seatswap.panel.summary import PanelStudy, others_consensus, study_panel
 
 TIED = "no majority among the raters"
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True)
 class Evaluation:
     """`measure` is what the models are compared on; `left_out` names cases by reason."""
 
@@ -49,7 +49,7 @@ class Evaluation:
 
 
 def _evaluate(
-    scored: Scored, cases: Cases, scale: Scale, settings: Settings, accept: Sequence[str]
+    scored: ScoreTable, cases: Cases, scale: TruthScale, settings: Settings, accept: Sequence[str]
 ) -> Evaluation:
     if scale.kind == "categories":
         raise InputError(
@@ -71,25 +71,25 @@ def _evaluate(
         models, comparisons = rated_study(cases, measure, settings.seed)
     acceptance = [mark.judge(model) for model in models for mark in marks]
     return Evaluation(
-        scale.kind,
-        len(cases.truth),
-        int(cases.truth.sum()) if yes_no else None,
-        None if cases.groups is None else cases.units,
-        measure,
-        models,
-        comparisons,
-        acceptance,
-        overall(acceptance),
-        settings,
-        draws_for(len(cases.truth)),
-        scored.left_out,
-        scored.notes,
-        cases,
+        kind=scale.kind,
+        cases=len(cases.truth),
+        positives=int(cases.truth.sum()) if yes_no else None,
+        groups=None if cases.groups is None else cases.units,
+        measure=measure,
+        models=models,
+        comparisons=comparisons,
+        acceptance=acceptance,
+        accepted=overall(acceptance),
+        settings=settings,
+        bootstrap_draws=draws_for(len(cases.truth)),
+        left_out=scored.left_out,
+        notes=scored.notes,
+        data=cases,
     )
 
 
 def against_column(
-    scored: Scored,
+    scored: ScoreTable,
     scores: dict[str, Floats],
     column: str,
     coding: Coding,
@@ -103,7 +103,7 @@ def against_column(
 
 
 def against_panel(
-    scored: Scored,
+    scored: ScoreTable,
     scores: dict[str, Floats],
     judgments: Judgments,
     method: str | None,

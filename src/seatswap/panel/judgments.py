@@ -8,7 +8,7 @@ import numpy as np
 import polars as pl
 
 from seatswap.measures.arrays import Bools, Floats, Ints, divide
-from seatswap.panel.labels import Scale
+from seatswap.panel.labels import TruthScale
 
 
 @dataclass(frozen=True, eq=False)
@@ -26,7 +26,7 @@ class Judgments:
     cases: list[str]
     raters: list[str]
     lines: Ints
-    scale: Scale
+    scale: TruthScale
     source: str
     has_ids: bool = True
     in_file: bool = True

@@ -40,7 +40,7 @@ class Coding:
 
 
 @dataclass(frozen=True)
-class Scale:
+class TruthScale:
     """How values were read. `categories` names the codes 0, 1, ... where there are any."""
 
     kind: Kind
@@ -89,7 +89,7 @@ class _Cells:
         return np.column_stack([t.replace_strict(known, code, default=None) for t in self.texts])
 
 
-def _yes_no(cells: _Cells, coding: Coding) -> tuple[Scale, Floats]:
+def _yes_no(cells: _Cells, coding: Coding) -> tuple[TruthScale, Floats]:
     def with_synonyms(keys: list[str]) -> set[str]:
         return set(keys).union(*(words for words in (YES, NO) if words & set(keys)))
 
@@ -114,23 +114,23 @@ def _yes_no(cells: _Cells, coding: Coding) -> tuple[Scale, Floats]:
             other |= with_synonyms([counts["key"][counts["count"].arg_max() or 0]]) - given
     codes = dict.fromkeys(no, 0) | dict.fromkeys(yes, 1)
     problem = "is neither yes nor no. Correct it, or add it with --positive or --negative."
-    return Scale("yes/no", "nominal", ("no", "yes")), cells.coded(codes, problem)
+    return TruthScale("yes/no", "nominal", ("no", "yes")), cells.coded(codes, problem)
 
 
 def _numeric(
     table: Table, columns: Sequence[str], coding: Coding, ranked: bool
-) -> tuple[Scale, Floats]:
+) -> tuple[TruthScale, Floats]:
     read = [table.numbers(column) for column in columns]
     for column, numbers in zip(columns, read, strict=True):
         table.refuse(numbers.abs() > 1e100, column, "is too large. Correct it.")
     values = np.column_stack(read)
     if ranked:
         note = "Ranks are read with 1 as the most suspicious."
-        return Scale("ranked", "ordinal", note=note), -values
+        return TruthScale("ranked", "ordinal", note=note), -values
     distinct = np.unique(values[~np.isnan(values)])
     if len(distinct) == 2 and coding.level in (None, "nominal"):
         note = f"Of the two values, {distinct[1]:g} is read as yes. --positive can say otherwise."
-        scale = Scale("yes/no", "nominal", ("no", "yes"), note)
+        scale = TruthScale("yes/no", "nominal", ("no", "yes"), note)
         return scale, np.where(np.isnan(values), np.nan, values == distinct[1])
     if coding.level == "nominal":
         return _categories(_Cells(table, columns), coding)
@@ -140,12 +140,14 @@ def _numeric(
         f"The {len(distinct):,} values from {distinct[0]:g} to {distinct[-1]:g} are read as "
         "ratings on an interval scale. --level, --ranks or --positive can say otherwise."
     )
-    return Scale("rated", coding.level or "interval", note=None if coding.level else note), values
+    return TruthScale(
+        "rated", coding.level or "interval", note=None if coding.level else note
+    ), values
 
 
-def _categories(cells: _Cells, coding: Coding) -> tuple[Scale, Floats]:
+def _categories(cells: _Cells, coding: Coding) -> tuple[TruthScale, Floats]:
     if coding.order:
-        keys, scale = _given(coding.order), Scale("rated", coding.level or "ordinal")
+        keys, scale = _given(coding.order), TruthScale("rated", coding.level or "ordinal")
     elif coding.level not in (None, "nominal") or coding.ranks:
         raise InputError(
             f"{cells.table.name}: {listed(cells.shown(cells.keys.to_list()))} are not numbers. "
@@ -158,12 +160,12 @@ def _categories(cells: _Cells, coding: Coding) -> tuple[Scale, Floats]:
         )
     else:
         keys = sorted(cells.keys)
-        scale = Scale("categories", "nominal", tuple(cells.shown(keys)))
+        scale = TruthScale("categories", "nominal", tuple(cells.shown(keys)))
     codes = {key: code + bool(coding.order) for code, key in enumerate(keys)}
     return scale, cells.coded(codes, "is not in --order. Correct it, or add it there.")
 
 
-def decode(table: Table, columns: Sequence[str], coding: Coding) -> tuple[Scale, Floats]:
+def decode(table: Table, columns: Sequence[str], coding: Coding) -> tuple[TruthScale, Floats]:
     """The columns' common scale, and their values (rows x columns) with NaN in the gaps."""
     ranked = coding.ranks or list(columns) == [table.find(*RANK_COLUMNS)]
     opening = as_text(table.frame[columns[0]].head(1000)).cast(pl.Float64, strict=False)

@@ -56,7 +56,7 @@ class LatentClasses:
     consensus_accuracy: float | None  # how often the model expects the consensus to be right
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True)
 class PanelStudy:
     """`ceiling` is the reliability of the consensus. `table` has the consensus on each case."""
 
@@ -191,22 +191,22 @@ def study_panel(judgments: Judgments, method: str, others: list[Floats]) -> Pane
     if gaps := int(np.isnan(grid).sum()):
         notes.append(f"{gaps:,} of {grid.size:,} judgments are gaps; every one given is used.")
     return PanelStudy(
-        scale.kind,
-        scale.level,
-        len(judgments.cases),
-        len(judgments.value),
-        known(kappa),
-        kappa_interval,
-        known(alpha),
-        alpha_interval,
-        known(w),
-        method,
-        known(ceiling),
-        _latent(judgments, model, consensus(judgments, method)) if model else None,
-        _raters(judgments, others, model),
-        _pairs(judgments, few_values, ordered),
-        _disputed(judgments, table),
-        undefined,
-        notes,
-        table,
+        kind=scale.kind,
+        level=scale.level,
+        cases=len(judgments.cases),
+        judgments=len(judgments.value),
+        fleiss_kappa=known(kappa),
+        fleiss_kappa_interval=kappa_interval,
+        krippendorff_alpha=known(alpha),
+        krippendorff_alpha_interval=alpha_interval,
+        kendall_w=known(w),
+        consensus=method,
+        ceiling=known(ceiling),
+        dawid_skene=_latent(judgments, model, consensus(judgments, method)) if model else None,
+        raters=_raters(judgments, others, model),
+        pairs=_pairs(judgments, few_values, ordered),
+        disputed=_disputed(judgments, table),
+        undefined=undefined,
+        notes=notes,
+        table=table,
     )

@@ -13,7 +13,7 @@ import numpy as np
 
 from seatswap.measures.arrays import Bools, Floats
 from seatswap.risk.catalogue.schema import RANGES
-from seatswap.risk.models.interface import Evidence, Model, Parameters
+from seatswap.risk.models.interface import Evidence, Parameters, RiskModel
 
 # The prior's standard deviations, in logits.
 OWN, SUBCLASS, PATTERN, KIND, SETTING, SHARED_SETTING = 0.45, 0.2, 0.7, 0.8, 1.2, 1.5
@@ -30,7 +30,7 @@ def _logit(share: Floats) -> Floats:
 class _Space:
     """Moves of a model's parameters: one for each item's severity, then one for each setting."""
 
-    def __init__(self, model: Model, start: Parameters) -> None:
+    def __init__(self, model: RiskModel, start: Parameters) -> None:
         self.start = start
         self.names = [name for name in start.settings if name.split(".")[0] in model.settings]
         self.low, high = np.array([RANGES[name.split(".")[0]] for name in self.names]).T
@@ -94,7 +94,7 @@ def _regress(slopes: Floats, prior: Floats, aim: Floats, noise: float) -> tuple[
     return basis @ (along / (signal + noise)), noise
 
 
-def fit(model: Model, start: Parameters, evidence: Evidence, judged: Floats) -> Parameters:
+def fit(model: RiskModel, start: Parameters, evidence: Evidence, judged: Floats) -> Parameters:
     """`judged` is each person's consensus, on the scale of 0 to 100 that the score should take."""
     space = _Space(model, start)
     has = np.ones((evidence.people, len(space.origin)), bool)

@@ -15,7 +15,7 @@ from seatswap.panel.consensus import comparable
 from seatswap.panel.judgments import Judgments
 from seatswap.risk.catalogue.schema import Catalogue
 from seatswap.risk.fitting import fit
-from seatswap.risk.models.interface import Model, Parameters
+from seatswap.risk.models.interface import Parameters, RiskModel
 from seatswap.risk.record import Record
 
 FOLDS = 10
@@ -93,15 +93,15 @@ class Judged:
         if not np.ptp(self.target()):
             raise InputError("Every case has the same judgment. Add cases of lower or higher risk.")
 
-    def fitted(self, model: Model) -> Parameters:
+    def fitted(self, model: RiskModel) -> Parameters:
         with _BLAS.limit(limits=1):  # on matrices this small, threads only wait for each other
             return fit(model, Parameters.of(self.catalogue), self.record.evidence(), self.target())
 
-    def scores(self, model: Model, parameters: Parameters | None = None) -> Floats:
+    def scores(self, model: RiskModel, parameters: Parameters | None = None) -> Floats:
         scorer = model.scorer(parameters or Parameters.of(self.catalogue))
         return scorer(self.record.evidence()).overall
 
-    def out_of_fold(self, model: Model, seed: int) -> Floats:
+    def out_of_fold(self, model: RiskModel, seed: int) -> Floats:
         """Each case's score by a fit that saw no judgment of it, nor of a copy of it."""
         distinct, copy_of = np.unique(self.fingerprints(), return_inverse=True)
         fold = np.random.default_rng(seed).permutation(len(distinct))[copy_of] % FOLDS

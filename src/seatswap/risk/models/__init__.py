@@ -1,4 +1,4 @@
-"""The risk models. Each is a module here with a `MODEL`; see `interface.Model`."""
+"""The risk models. Each is a module here with a `MODEL`; see `interface.RiskModel`."""
 
 from importlib import import_module
 from typing import TYPE_CHECKING
@@ -6,13 +6,13 @@ from typing import TYPE_CHECKING
 from seatswap.core.errors import unknown
 
 if TYPE_CHECKING:
-    from seatswap.risk.models.interface import Model
+    from seatswap.risk.models.interface import RiskModel
 
 MODELS = ("counting", "sum", "network", "hierarchy")
 
 
-def model_named(name: str) -> "Model":
+def model_named(name: str) -> "RiskModel":
     if name not in MODELS:
         raise unknown("risk model", name, MODELS)
-    model: Model = import_module(f"{__name__}.{name}").MODEL
+    model: RiskModel = import_module(f"{__name__}.{name}").MODEL
     return model

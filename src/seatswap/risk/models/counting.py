@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from seatswap.risk.models.interface import Model, Parameters, Scorer
+from seatswap.risk.models.interface import Parameters, RiskModel, Scorer
 from seatswap.risk.models.sum import adding
 
 
@@ -11,4 +11,4 @@ def scorer(parameters: Parameters) -> Scorer:
     return adding(np.sign(parameters.weights), points)
 
 
-MODEL = Model("counting", "Counting", scorer, ("counting_points",), weighted=False)
+MODEL = RiskModel("counting", "Counting", scorer, ("counting_points",), weighted=False)

@@ -10,7 +10,15 @@ behaviour's and what all the evidence would give if it pointed one way; `crossov
 import numpy as np
 
 from seatswap.measures.arrays import Floats, Ints
-from seatswap.risk.models.interface import Evidence, Model, Parameters, Scorer, Scores, capped, sums
+from seatswap.risk.models.interface import (
+    Evidence,
+    Parameters,
+    RiskModel,
+    Scorer,
+    Scores,
+    capped,
+    sums,
+)
 
 LEVELS = ("saturation_subclass", "saturation_class", "saturation_behaviour")
 
@@ -55,4 +63,4 @@ def scorer(parameters: Parameters) -> Scorer:
 
 
 SETTINGS = ("hierarchy_points", "pattern_points", *LEVELS, "crossover")
-MODEL = Model("hierarchy", "Hierarchical patterns", scorer, SETTINGS, patterns=True)
+MODEL = RiskModel("hierarchy", "Hierarchical patterns", scorer, SETTINGS, patterns=True)

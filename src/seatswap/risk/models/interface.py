@@ -93,7 +93,7 @@ Scorer = Callable[[Evidence], Scores]
 
 
 @dataclass(frozen=True)
-class Model:
+class RiskModel:
     name: str
     title: str
     scorer: Callable[[Parameters], Scorer]  # does once whatever does not depend on the people

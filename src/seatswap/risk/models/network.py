@@ -7,7 +7,7 @@ combination the indicators are independent. An unobserved indicator sums out to 
 import numpy as np
 
 from seatswap.measures.arrays import Floats
-from seatswap.risk.models.interface import Evidence, Model, Parameters, Scorer, Scores
+from seatswap.risk.models.interface import Evidence, Parameters, RiskModel, Scorer, Scores
 
 SUREST = 0.999  # a certain link would let one absence rule a behaviour out against all evidence
 MITIGATION_RATE = 0.5  # how often a mitigating factor is there when no behaviour is
@@ -62,4 +62,4 @@ def scorer(parameters: Parameters) -> Scorer:
     return score
 
 
-MODEL = Model("network", "Bayesian network", scorer, ("leak", "prior"))
+MODEL = RiskModel("network", "Bayesian network", scorer, ("leak", "prior"))

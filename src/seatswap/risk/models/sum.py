@@ -3,7 +3,7 @@
 import numpy as np
 
 from seatswap.measures.arrays import Floats
-from seatswap.risk.models.interface import Evidence, Model, Parameters, Scorer, Scores, capped
+from seatswap.risk.models.interface import Evidence, Parameters, RiskModel, Scorer, Scores, capped
 
 
 def adding(weights: Floats, points: Floats) -> Scorer:
@@ -22,4 +22,4 @@ def scorer(parameters: Parameters) -> Scorer:
     return adding(parameters.weights, parameters.settings["sum_points"] * parameters.sign)
 
 
-MODEL = Model("sum", "Sum-of-Risk", scorer, ("sum_points",))
+MODEL = RiskModel("sum", "Sum-of-Risk", scorer, ("sum_points",))

@@ -19,7 +19,7 @@ SKIP = "or add --skip-incomplete to leave such cases out."
 
 
 @dataclass
-class Scored:
+class ScoreTable:
     """The table on its way to `Cases`: which rows still count, and why the others do not."""
 
     table: Table
@@ -33,7 +33,7 @@ class Scored:
     @classmethod
     def open(
         cls, table: Table, id: str | None, group: str | None, joins: bool, skip_incomplete: bool
-    ) -> "Scored":
+    ) -> "ScoreTable":
         group = group and table.column(group)
         key = table.column(id) if id else id_column(table) if joins else table.find(*ID_COLUMNS)
         if key == group and not (id or joins):
