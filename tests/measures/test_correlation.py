@@ -4,7 +4,7 @@ from hypothesis import assume, given
 from hypothesis import strategies as st
 from scipy import stats
 
-from seatswap.measures.arrays import midranks
+from seatswap.measures.arrays import midranks, order_by
 from seatswap.measures.correlation import Ranks, kendall, pearson, spearman, weighted_pearson
 
 PAIRS = st.lists(st.tuples(st.integers(0, 6), st.integers(-40, 40)), min_size=3, max_size=60)
@@ -46,3 +46,18 @@ def test_r_survives_extreme_units(scale, offset):
 def test_a_constant_side_has_no_correlation():
     x, y = np.full(7, 0.1), np.arange(7.0)
     assert np.isnan([pearson(x, y), spearman(x, y), kendall(x, y)]).all()
+
+
+@pytest.mark.parametrize("n", [2, 3, 255, 256, 257, 5000])
+@pytest.mark.parametrize("digits", [(9, 9), (9, 0), (0, 9), (2, 2), (0, 0)])
+def test_kendall_equals_scipy_with_ties_on_either_side(n, digits):
+    x, noise = np.random.default_rng(n).normal(size=(2, n))
+    x, y = x.round(digits[0]), (x + noise).round(digits[1])
+    assert kendall(x, y) == pytest.approx(stats.kendalltau(x, y).statistic, abs=1e-12, nan_ok=True)
+
+
+@given(
+    st.lists(st.tuples(*[st.sampled_from([-np.inf, -0.0, 0.0, 1.5, 2, np.inf])] * 3), min_size=1)
+)
+def test_rows_are_ordered_by_each_key_in_turn(rows):
+    assert [rows[row] for row in order_by(list(np.array(rows).T))] == sorted(rows)

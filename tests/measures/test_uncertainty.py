@@ -8,7 +8,13 @@ from seatswap.measures.calibration import calibration
 from seatswap.measures.comparison import holm
 from seatswap.measures.curve import Curve
 from seatswap.measures.intervals import critical, interval, wilson
-from seatswap.measures.operating import Judged, Workload, assign_folds, out_of_fold_alerts
+from seatswap.measures.operating import (
+    Judged,
+    Workload,
+    alerts_at,
+    assign_folds,
+    out_of_fold_alerts,
+)
 from seatswap.measures.rated import rated_study
 from seatswap.measures.study import Cases, Settings
 from seatswap.measures.yes_no import yes_no_study
@@ -139,7 +145,8 @@ def test_out_of_fold_removes_the_flattery_of_noise():
     gaps = []
     for seed in range(40):
         truth, scores = binormal(60, gap=0, seed=seed)
-        alerts = out_of_fold_alerts(truth, scores, assign_folds(truth, None, 0), Curve.best_f)
+        folds = assign_folds(truth, None, 0)
+        alerts = out_of_fold_alerts(Ordered.of(truth, scores), scores, folds, Curve.best_f)
         held = Judged.measure(None, truth, alerts, None).f1
         gaps.append(Curve.from_scores(truth, scores).best_f().f1 - held)
     assert np.mean(gaps) > 0.03
@@ -163,3 +170,32 @@ def test_calibration_never_splits_a_tie():
     scores = np.array([0.0] * 95 + [1.0] * 5)
     bands = calibration(np.arange(100) >= 96, scores)
     assert [(b.score, b.cases, b.positive_rate) for b in bands] == [(0, 95, 0), (1, 5, 0.8)]
+
+
+@pytest.mark.parametrize(
+    "choose", [Curve.best_f, lambda c: c.at_false_alarm_rate(0.1), lambda c: c.cheapest(0.5)]
+)
+@pytest.mark.parametrize(("n", "digits"), [(3, 9), (12, 0), (40, 1), (400, 9)])
+def test_a_folds_threshold_is_that_of_the_other_folds_own_curve(choose, n, digits):
+    for seed in range(10):
+        truth, scores = binormal(n, seed=seed)
+        scores, folds = scores.round(digits), assign_folds(truth, None, seed)
+        alerts = out_of_fold_alerts(Ordered.of(truth, scores), scores, folds, choose)
+        for held in folds == np.unique(folds)[:, None]:
+            threshold = choose(Curve.from_scores(truth[~held], scores[~held])).threshold
+            assert alerts[held].tolist() == alerts_at(scores[held], threshold).tolist()
+
+
+def test_a_models_figures_do_not_depend_on_its_rivals():
+    truth = binormal(600)[0]
+    scores = {f"m{seed}": binormal(600, seed=seed)[1] for seed in range(6)}
+    alone = [study(truth, **{name: values})[0][0] for name, values in scores.items()]
+    assert study(truth, **scores)[0] == alone
+
+
+def test_the_eer_of_long_curves_in_a_batch_is_where_the_errors_meet():
+    ordered = Ordered.of(*binormal(5000))
+    hits, false_alarms = ordered.counts(np.random.default_rng(0).poisson(size=(20, 5000)))
+    rates = zip(hits / hits[:, -1:], false_alarms / false_alarms[:, -1:], strict=True)
+    met = [np.interp(1, hit + false, false) for hit, false in rates]
+    assert areas.eer(hits, false_alarms) == pytest.approx(met)

@@ -56,7 +56,15 @@ def f_scores(hits: Counts, false_alarms: Counts, beta: float = 1) -> Floats:
 def eer(hits: Counts, false_alarms: Counts) -> Floats:
     """Where the ROC, joined by straight lines, meets the line on which the two errors are equal."""
     positives, negatives = 1.0 * hits[..., -1:], 1.0 * false_alarms[..., -1:]
-    after = (hits * negatives + false_alarms * positives < positives * negatives).sum(axis=-1)
+
+    def before(rows: slice) -> Any:
+        reached = hits[..., rows] * negatives + false_alarms[..., rows] * positives
+        return (reached < positives * negatives).sum(axis=-1)
+
+    # Counts only rise, so every hundredth row shows which stretch holds the crossing.
+    coarse = before(slice(None, None, 100))
+    start = max(int(coarse.min()) - 1, 0) * 100
+    after = start + before(slice(start, int(coarse.max()) * 100))
 
     def rates(row: Any) -> list[Floats]:
         at = np.expand_dims(row, -1)

@@ -1,5 +1,6 @@
 """Names for the arrays that the measures pass around, and the small jobs they all need."""
 
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -34,3 +35,16 @@ def running(counts: Any) -> Floats:
     totals = np.zeros((*counts.shape[:-1], counts.shape[-1] + 1), dtype=counts.dtype)
     np.cumsum(counts, axis=-1, out=totals[..., 1:])
     return totals
+
+
+def order_by(keys: Sequence[Floats | Ints]) -> Ints:
+    """The rows in order of the first key, then the next. It stops once no rows are tied."""
+    codes = np.zeros(len(keys[0]), dtype=np.int64)
+    for key in keys:
+        distinct, place = np.unique(key, return_inverse=True)
+        codes = codes * len(distinct) + place
+        order = np.argsort(codes)
+        if (opens := np.diff(codes[order], prepend=-1) != 0).all():
+            break
+        codes[order] = np.cumsum(opens)
+    return order

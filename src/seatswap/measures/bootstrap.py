@@ -71,10 +71,13 @@ class Ordered:
     @classmethod
     def of(cls, truth: Bools, scores: Floats) -> Self:
         curve, order = Curve.from_scores(truth, scores), np.argsort(-scores)
+        # Its counts serve as indices in every draw, and `take` would copy reversed ones each time.
+        curve = Curve(curve.thresholds, curve.hits.copy(), curve.false_alarms.copy())
         return cls(curve, order[truth[order]], order[~truth[order]])
 
     def counts(self, weights: Ints) -> tuple[Floats, Floats]:
         """The curve's hits and false alarms under each row of weights."""
+        weights = weights.astype(np.int32)  # half the memory to gather from
         return (
             running(weights.take(self.positives, axis=1)).take(self.curve.hits, axis=1),
             running(weights.take(self.negatives, axis=1)).take(self.curve.false_alarms, axis=1),

@@ -63,30 +63,63 @@ class Ranks:
         return _correlation(_terms(self.under(weights), other), weights)
 
 
-def _inversions(values: Ints) -> int:
-    """Pairs out of order, each counted at the highest bit in which its two values differ."""
-    total = 0
-    for bit in reversed(range(int(values.max()).bit_length())):
-        # Values that share their higher bits stand together, in their first order.
-        ones = (values >> bit) & 1
-        before = np.cumsum(ones) - ones
-        opens = np.diff(values >> (bit + 1), prepend=-1) != 0
-        total += int((before - np.maximum.accumulate(before * opens)) @ (1 - ones))
-        values = np.concatenate([values[ones == 0], values[ones == 1]])
+def _inversions(order: Ints) -> int:
+    """A permutation's pairs out of order, each counted at the highest bit in which they differ."""
+    bits, total = (len(order) - 1).bit_length(), 0
+    size = 1 << bits
+    values = np.append(order, np.arange(len(order), size)).astype(np.min_scalar_type(size))
+    for half in (1 << bit for bit in reversed(range(bits))):
+        # Values that share their higher bits stand together, in their first order: `half` with
+        # this bit and `half` without. Sorted, each one would stand `half` places after a zero,
+        # and every pair out of order takes two from the sum of those distances.
+        is_one = values & half != 0
+        zeros, ones = np.flatnonzero(~is_one), np.flatnonzero(is_one)
+        total += (half * len(ones) - int(ones.sum() - zeros.sum())) // 2
+        values = np.concatenate([values.take(zeros), values.take(ones)])
     return total
+
+
+def _codes(ascending: Floats | Ints) -> Ints:
+    """The values numbered from 0, equal ones alike."""
+    return np.cumsum(np.append(0, ascending[1:] != ascending[:-1]))
+
+
+def _tied(codes: Ints) -> int:
+    counts = np.bincount(codes)
+    return int(counts @ (counts - 1)) // 2
+
+
+def _discordant(a: Ints, b: Ints, by_a: Ints) -> tuple[int, int]:
+    """Pairs ordered oppositely, and pairs tied on both sides.
+
+    Both sides' codes ascend, and `by_a` is the place in `b` of each case in `a`.
+    """
+    rows, columns = a[-1] + 1, b[-1] + 1
+    if rows * columns <= len(a):  # few distinct values, as ratings have
+        cells = a * columns + b[by_a]
+        table = np.bincount(cells, minlength=rows * columns).reshape(rows, columns)
+        above_right = table.cumsum(axis=0)[:-1, :0:-1].cumsum(axis=1)[:, ::-1]
+        return int((table[1:, :-1] * above_right).sum()), _tied(cells)
+    # Two numbers packed into one sort far faster than two keys do.
+    bits = len(a).bit_length()
+    low = (1 << bits) - 1
+    places = by_a if rows == len(a) else np.sort(a << bits | by_a) & low
+    if columns == len(b):
+        return _inversions(places), 0
+    b = b[places]
+    stable = np.sort(b << bits | np.arange(len(b))) & low  # so that no tie is out of order
+    return _inversions(stable), _tied(_codes(a << bits | b))
 
 
 def kendall(x: Floats, y: Floats) -> float:
     """Kendall's tau-b, in O(n log n)."""
-    a, b = (np.unique(values, return_inverse=True)[1] for values in (x, y))
-    joint = np.sort(a * len(x) + b)
-
-    def tied(codes: Ints) -> int:
-        counts = np.unique(codes, return_counts=True)[1]
-        return int(counts @ (counts - 1)) // 2
-
-    pairs, tied_x, tied_y = math.comb(len(x), 2), tied(a), tied(b)
-    balance = pairs - tied_x - tied_y + tied(joint) - 2 * _inversions(joint % len(x))
+    by_y = np.argsort(y)
+    x = x[by_y]
+    by_x = np.argsort(x)
+    a, b = _codes(x[by_x]), _codes(y[by_y])
+    pairs, tied_x, tied_y = math.comb(len(x), 2), _tied(a), _tied(b)
+    discordant, tied_both = _discordant(a, b, by_x)
+    balance = pairs - tied_x - tied_y + tied_both - 2 * discordant
     return float(divide(balance, math.sqrt((pairs - tied_x) * (pairs - tied_y))))
 
 

@@ -7,6 +7,7 @@ from typing import Self
 import numpy as np
 
 from seatswap.measures.arrays import Bools, Floats, Ints
+from seatswap.measures.bootstrap import Ordered
 from seatswap.measures.confusion import Confusion
 from seatswap.measures.curve import Curve
 from seatswap.measures.intervals import Interval, Z, critical, wilson
@@ -36,14 +37,22 @@ def assign_folds(truth: Bools, groups: Ints | None, seed: int) -> Ints:
     return folds if groups is None else folds[groups]
 
 
-def out_of_fold_alerts(truth: Bools, scores: Floats, folds: Ints, choose: Choice) -> Bools:
+def out_of_fold_alerts(ordered: Ordered, scores: Floats, folds: Ints, choose: Choice) -> Bools:
     """Each case's alert under the threshold chosen on the other folds."""
-    alerts = np.empty(len(truth), dtype=bool)
+    # The other folds' counts at all the thresholds, without sorting again. A row that only the
+    # held fold needs repeats the hits of an earlier one, so no rule chooses it.
+    whole, thresholds = ordered.curve, []
+    sides = [
+        (folds[cases].astype(np.int8), counts)
+        for cases, counts in (
+            (ordered.positives, whole.hits),
+            (ordered.negatives, whole.false_alarms),
+        )
+    ]
     for fold in range(int(folds.max()) + 1):
-        held = folds == fold
-        chosen = choose(Curve.from_scores(truth[~held], scores[~held]))
-        alerts[held] = alerts_at(scores[held], chosen.threshold)
-    return alerts
+        hits, false_alarms = (np.append(0, np.cumsum(f != fold)).take(rows) for f, rows in sides)
+        thresholds.append(choose(Curve(whole.thresholds, hits, false_alarms)).threshold)
+    return scores >= np.array(thresholds, dtype=np.float64)[folds]  # None is NaN, and no alert
 
 
 def _share_interval(among: Bools, counted: Bools, groups: Ints | None) -> Interval | None:

@@ -1,6 +1,7 @@
 """The study of models against a yes/no truth."""
 
 import math
+from collections.abc import Iterator
 from itertools import combinations
 from typing import Any
 
@@ -27,6 +28,7 @@ from seatswap.measures.rated import linear_figures
 from seatswap.measures.study import Cases, ModelFigures, OperatingPoint, Settings
 
 FEWEST_IN_A_CLASS = 5
+MODELS_AT_ONCE = 4  # in one bootstrap; each holds about 60 bytes a case
 FIGURES = ("auc", "partial_auc", "average_precision", "eer", "r", "r2", "best_f1", "out_of_fold")
 
 
@@ -53,12 +55,12 @@ def _rules(scores: Floats, settings: Settings) -> dict[str, Choice | float | Non
 
 
 def _points(
-    cases: Cases, scores: Floats, curve: Curve, folds: Ints, settings: Settings
+    cases: Cases, scores: Floats, ordered: Ordered, folds: Ints, settings: Settings
 ) -> list[OperatingPoint]:
     truth, points = cases.truth == 1, []
     for name, rule in _rules(scores, settings).items():
         if callable(rule):
-            chosen, alerts = rule(curve), out_of_fold_alerts(truth, scores, folds, rule)
+            chosen, alerts = rule(ordered.curve), out_of_fold_alerts(ordered, scores, folds, rule)
         else:
             alerts = alerts_at(scores, rule)
             chosen = Confusion.of_alerts(rule, truth, alerts)
@@ -69,26 +71,46 @@ def _points(
     return points
 
 
-def _resampled(
-    cases: Cases, scores: Floats, ordered: Ordered, fewest: int, settings: Settings
-) -> dict[str, Any]:
-    """The fields whose intervals come from the bootstrap."""
+def _shares(hits: areas.Counts, false_alarms: areas.Counts, partial: float) -> dict[str, Floats]:
+    return {
+        "partial_auc": areas.partial_auc(hits, false_alarms, partial),
+        "average_precision": areas.average_precision(hits, false_alarms),
+        "eer": areas.eer(hits, false_alarms),
+    }
 
-    def shares(*counts: areas.Counts) -> dict[str, Floats]:
-        return {
-            "partial_auc": areas.partial_auc(counts[0], counts[1], settings.partial),
-            "average_precision": areas.average_precision(*counts),
-            "eer": areas.eer(*counts),
-        }
+
+def _draws(cases: Cases, orders: dict[str, Ordered], settings: Settings) -> Floats:
+    """Each model's r and `_shares` in every draw. The models meet the same draws, made once."""
+    pearsons = {name: weighted_pearson(cases.scores[name], cases.truth) for name in orders}
 
     def figures(weights: Ints) -> Floats:
-        return np.array([pearson(weights), *shares(*ordered.counts(weights)).values()])
+        return np.array(
+            [
+                [pearsons[name](weights), *_shares(*it.counts(weights), settings.partial).values()]
+                for name, it in orders.items()
+            ]
+        )
 
-    n, pearson = len(scores), weighted_pearson(scores, cases.truth)
-    r, *draws = bootstrap(figures, n, cases.groups, draws_for(n), settings.seed)
-    fields = linear_figures(cases, scores, r)
-    estimates = shares(ordered.curve.hits, ordered.curve.false_alarms)
-    for (name, value), drawn in zip(estimates.items(), draws, strict=True):
+    n = len(cases.truth)
+    return bootstrap(figures, n, cases.groups, draws_for(n), settings.seed)
+
+
+def _prepared(cases: Cases, settings: Settings) -> Iterator[tuple[str, Ordered, Floats]]:
+    """Each model's name, order and draws."""
+    names, truth = list(cases.scores), cases.truth == 1
+    for start in range(0, len(names), MODELS_AT_ONCE):
+        some = names[start : start + MODELS_AT_ONCE]
+        orders = {name: Ordered.of(truth, cases.scores[name]) for name in some}
+        yield from zip(some, orders.values(), _draws(cases, orders, settings), strict=True)
+
+
+def _resampled(
+    cases: Cases, scores: Floats, curve: Curve, draws: Floats, fewest: int, settings: Settings
+) -> dict[str, Any]:
+    """The fields whose intervals come from the bootstrap."""
+    fields = linear_figures(cases, scores, draws[0])
+    estimates = _shares(curve.hits, curve.false_alarms, settings.partial)
+    for (name, value), drawn in zip(estimates.items(), draws[1:], strict=True):
         fields[name] = float(value)
         fields[f"{name}_interval"] = share_interval(float(value), drawn, fewest)
     return fields
@@ -101,8 +123,8 @@ def yes_no_study(cases: Cases, settings: Settings) -> tuple[list[ModelFigures], 
         return [ModelFigures(n, undefined=dict.fromkeys(FIGURES, why)) for n in cases.scores], []
     folds = assign_folds(truth, cases.groups, settings.seed)
     models, pulls = [], {}
-    for name, scores in cases.scores.items():
-        ordered = Ordered.of(truth, scores)
+    for name, ordered, draws in _prepared(cases, settings):
+        scores = cases.scores[name]
         curve, sizes = ordered.curve, delong.class_sizes(ordered, cases.groups)
         auc, variance = curve.auc() or 0.0, None
         ends = delong.score_interval(auc, *sizes)
@@ -110,7 +132,7 @@ def yes_no_study(cases: Cases, settings: Settings) -> tuple[list[ModelFigures], 
             pulls[name] = delong.influence(ordered, cases.groups)
             variance = float(pulls[name] @ pulls[name])
             ends = delong.auc_interval(auc, variance, sizes, cases.df)
-        points = _points(cases, scores, curve, folds, settings)
+        points = _points(cases, scores, ordered, folds, settings)
         models.append(
             ModelFigures(
                 name,
@@ -125,7 +147,7 @@ def yes_no_study(cases: Cases, settings: Settings) -> tuple[list[ModelFigures], 
                 operating_points=points,
                 calibration=calibration(truth, scores),
                 curve=curve,
-                **_resampled(cases, scores, ordered, min(sizes), settings),
+                **_resampled(cases, scores, curve, draws, min(sizes), settings),
             )
         )
     contrasts = [_contrast(a, b, pulls, sizes) for a, b in combinations(models, 2) if pulls]

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from seatswap.measures.arrays import Floats, known
+from seatswap.measures.bootstrap import Ordered
 from seatswap.measures.confusion import Confusion
 from seatswap.measures.correlation import pearson, spearman
 from seatswap.measures.curve import Curve
@@ -48,7 +49,10 @@ def _round(
         if groups is not None:
             groups = np.unique(groups[kept], return_inverse=True)[1]
         folds = assign_folds(truth, groups, seed)
-        alerts = [out_of_fold_alerts(truth, s, folds, Curve.best_f) for s in scores.values()]
+        alerts = [
+            out_of_fold_alerts(Ordered.of(truth, s), s, folds, Curve.best_f)
+            for s in scores.values()
+        ]
         figures = [Confusion.of_alerts(None, truth, said).f1 for said in (own == 1, *alerts)]
     else:
         correlation = pearson if measure == "r" else spearman

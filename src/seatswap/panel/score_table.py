@@ -7,7 +7,7 @@ import numpy as np
 import polars as pl
 
 from seatswap.core.errors import InputError, listed
-from seatswap.measures.arrays import Bools, Floats, Ints
+from seatswap.measures.arrays import Bools, Floats, Ints, order_by
 from seatswap.measures.study import Cases
 from seatswap.panel.judgments import Judgments
 from seatswap.panel.labels import NO, YES, Coding, decode
@@ -128,8 +128,7 @@ class ScoreTable:
         groups = people(self.table, self.group)[0] if self.group else None
         keys += [] if groups is None else [groups]
         keys += [numbered(self.table, self.id)[0]] if self.id else []
-        frame = pl.DataFrame({str(place): key for place, key in enumerate(keys)})
-        rows = frame.select(pl.arg_sort_by(frame.columns)).to_series().to_numpy().astype(np.int64)
+        rows = order_by(keys)
         rows = rows[self.kept[rows]]
         if groups is not None:
             groups = np.unique(groups[rows], return_inverse=True)[1]
