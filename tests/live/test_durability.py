@@ -36,11 +36,11 @@ def undisturbed(organisation):
 
 def test_fifty_kills(organisation, location):
     """Each run is killed within about the time that a step takes, as far as the last one showed."""
-    rng, kills, span = random.Random(0), 0, 0.1
+    rng, span = random.Random(0), 0.1
     wanted = 50 if "://" not in location else 15
-    parts = organisation.later.iter_slices(len(organisation.later) // (2 * wanted))
-    progress = set()
-    while kills < wanted:
+    parts = organisation.later.iter_slices(len(organisation.later) // 200)
+    revision, had_saved = None, []  # at each kill; some must come before a checkpoint, some after
+    while len(had_saved) < wanted or {*had_saved[1:]} != {True, False}:
         append("log.csv", next(parts))
         process, busy = start(organisation.model, location)
         busy.recv()
@@ -48,10 +48,10 @@ def test_fifty_kills(organisation, location):
         process.kill()
         process.join()
         span *= 0.6 if has_finished_a_step else 1.4
-        kills += process.exitcode == -9
         with Store(location) as store:
-            progress.add(rows(store, tables.watches)[0].revision)
-    assert 2 < len(progress) < wanted  # some kills came before a checkpoint and some after
+            before, revision = revision, rows(store, tables.watches)[0].revision
+        if process.exitcode == -9:
+            had_saved.append(revision != before)
     append("log.csv", pl.concat(parts))
     watch("log.csv", organisation.model, store=location, out="out.jsonl", close=True, **OPTIONS)
     assert contents(location, "out.jsonl") == undisturbed(organisation)

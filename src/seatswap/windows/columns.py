@@ -70,7 +70,7 @@ class Column:
         return pl.Series(self.data, nan_to_null=True)
 
 
-def factorised(series: pl.Series) -> tuple[Ints, pl.Series]:
+def factorised(series: pl.Series) -> tuple[NDArray[Any], pl.Series]:
     """A column as positions in its distinct texts."""
     if not isinstance(series.dtype, pl.Categorical):
         series = series.cast(pl.String).cast(pl.Categorical(pl.Categories.random()))
