@@ -228,3 +228,24 @@ def test_asking_for_people_overrides_a_stored_choice():
     assert read_log("log.csv", stored.overlaid(Reading())).events.height == 2
     people = stored.overlaid(Reading(accounts="people"))
     assert read_log("log.csv", people).events["user"].to_list() == ["ann"]
+
+
+def test_one_name_in_two_spellings_is_one_field():
+    save("logs/a.csv", f"user,time,id\nann,{ISO},1\n")
+    save("logs/b.csv", f"user,time,ID\nann,{ISO},2\nann,{ISO},1\n")
+    log = read_log("logs")
+    assert (log.fields, log.events["id"].to_list(), log.duplicates) == (["id"], ["1", "2"], 1)
+
+
+def test_two_spellings_in_one_file_are_two_fields():
+    reading = read(f"user,time,id\nann,{ISO},1\n").reading
+    log = read_log(save("both.csv", f"user,time,ID,id\nann,{ISO},1,2\n"), reading)
+    assert log.events.select("ID", "id").row(0) == ("1", "2")
+
+
+def test_a_record_that_changes_files_takes_the_new_files_columns():
+    save("logs/ann.csv", f"user,time,Host,n\nann,{ISO},h1,1\n")
+    save("logs/bob.csv", f"n,host,timestamp,username\n2,h2,{ISO},bob\n")
+    plan = pl.DataFrame({"row": [0, 1], "user": "bob", "time": AT})
+    (path,) = Original("logs").write(plan, "out")
+    assert path.read_text().splitlines()[1:] == [f"1,h1,{ISO},bob", f"2,h2,{ISO},bob"]

@@ -9,7 +9,7 @@ import pytest
 
 from seatswap import api
 from seatswap.core.errors import InputError
-from seatswap.logs import Reading, read_log
+from seatswap.logs import Original, Reading, read_log
 from seatswap.simulate.activity import activity
 from seatswap.trials.answer_key import Key
 
@@ -70,10 +70,88 @@ def test_the_log_does_not_give_itself_away():
     assert done.key.stat().st_mode & 0o077 == 0
 
 
-def test_row_numbers_do_not_name_the_donor():
-    *_, history, later = swap(LOG.sort("user", "time").with_row_index("id"))
-    assert later["id"].is_sorted()
-    assert sorted([*history["id"], *later["id"]]) == [*range(LOG.height)]
+@pytest.mark.parametrize("name", ["id", "row_field", "source"])
+def test_row_numbers_do_not_name_the_donor(name):
+    *_, history, later = swap(LOG.sort("user", "time").with_row_index(name))
+    assert later[name].is_sorted()
+    assert sorted([*history[name], *later[name]]) == [*range(LOG.height)]
+
+
+@pytest.mark.parametrize("dropped", [[], ["device", "ip", "bytes"]], ids=["one source", "two"])
+def test_row_numbers_in_two_files(dropped):
+    log = LOG.sort("user", "time").with_row_index("id")
+    Path("logs").mkdir()
+    log[::2].write_csv("logs/a.csv")
+    log[1::2].rename({"id": "ID"}).drop(dropped).write_csv("logs/b.csv")
+    later = api.swap("logs", "trial").later
+    assert pl.read_csv(later / "a.csv")["id"].is_sorted()
+    assert pl.read_csv(later / "b.csv")["ID"].is_sorted()
+
+
+def test_row_numbers_in_json_stay_numbers_in_their_place():
+    log = LOG.sort("user", "time").with_columns(meta=pl.struct(id=pl.int_range(pl.len())))
+    log.write_ndjson("log.jsonl")
+    later = pl.read_ndjson(api.swap("log.jsonl", "trial").later / "log.jsonl")
+    numbers = later["meta"].struct["id"]
+    assert (later.columns, numbers.dtype, numbers.is_sorted()) == (log.columns, pl.Int64, True)
+
+
+@pytest.mark.parametrize("name", ["study_field", "source"])
+def test_an_attribute_of_any_name_changes_with_the_account(name):
+    *_, later = swap(LOG.with_columns(("of " + pl.col("user").str.reverse()).alias(name)))
+    assert (later[name] == "of " + later["user"].str.reverse()).all()
+
+
+@pytest.mark.parametrize("plain", [False, True])
+def test_no_name_of_the_donor_stays_inside_values(plain):
+    users = enumerate(LOG["user"].unique().sort())
+    rows = (
+        f"{user},p{n}@corp.example\nCORP\\{user[::-1]},p{n}@corp.example\n" for n, user in users
+    )
+    Path("aliases.csv").write_text("alias,user\n" + "".join(rows))
+    user, action = pl.col("user"), pl.col("action")
+    share = "//files/" + user.str.reverse().str.to_uppercase() + "/" + action
+    LOG.with_columns(share=share).write_csv("log.csv")
+    reading = Reading(aliases="aliases.csv")
+    (file,) = api.swap("log.csv", "trial", reading=reading, plain=plain).later.iterdir()
+    later = pl.read_csv(file).with_columns(login=pl.col("folder").str.split("/").list[2])
+    assert later.select("user", "login").n_unique() == later["user"].n_unique()
+    assert later.with_columns(user="login").select((share == pl.col("share")).all()).item()
+
+
+def detailed(e):
+    """Only some accounts have a manager, and only some events name the department."""
+    user, is_managed = e["user"], sum(e["user"].encode()) % 2
+    detail = {"home": f"/home/{user}", "by": f"x {user.upper()}", "size": 1.5, "city": "Köln"}
+    return {
+        "time": f"{e['time']:%Y-%m-%dT%H:%M:%S}Z",
+        **({"manager": f"m-{user[::-1]}"} if is_managed else {}),
+        "user": user,
+        "org": {"kind": "staff"} | ({"team": f"t-{user[::-1]}"} if is_managed else {}),
+        **({"department": f"d-{user[::-1]}"} if e["token_id"][-2] < "5" else {}),
+        **({} if is_managed else {"agency": {"name": f"a-{user[::-1]}"}}),
+        "token_id": e["token_id"],
+        "detail": json.dumps(detail | {"action": e["action"]}),
+    }
+
+
+@pytest.mark.parametrize("shift_to", [None, "2030-06-01"])
+@pytest.mark.parametrize("name", ["a.csv", "a.jsonl"])
+def test_a_moved_record_has_the_bytes_of_one_that_stayed(name, shift_to):
+    def save(name, events):
+        records = [*map(detailed, events.to_dicts())]
+        if name.endswith(".csv"):
+            keys = ["time", "manager", "user", "department", "token_id", "detail"]
+            records = [{key: record.get(key) for key in keys} for record in records]
+        write(name, records)
+
+    save(name, LOG)
+    written = api.swap(name, "out", shift_to=shift_to).later / name
+    save(name, swap(shift_to=shift_to)[-1])
+    original = Original(name)
+    unmoved = original.log.events.select("user", "time").with_row_index("row")
+    (expected,) = original.write(unmoved, "unmoved")
+    assert written.read_bytes().splitlines() == expected.read_bytes().splitlines()
 
 
 def test_files_of_one_user_each_do_not_name_the_donor():
@@ -122,7 +200,8 @@ def test_a_repeat_does_not_replace_a_folder_of_other_files():
 
 
 @pytest.mark.parametrize(
-    "spelling", ["%Y-%m-%dT%H:%M:%S%.3fZ", "%Y-%m-%d %H:%M:%S", "%d.%m.%Y %H:%M:%S", "%s"]
+    "spelling",
+    ["%Y-%m-%dT%H:%M:%S%.3fZ", "%Y-%m-%d %H:%M:%S", "%d.%m.%Y %H:%M:%S", "%s", "%Y%m%d%H%M"],
 )
 def test_csv_is_rewritten_as_json_is(spelling):
     """Plain CSV has a quicker way of its own. The shift leads into summer time."""
@@ -223,6 +302,12 @@ def test_a_vendor_s_records_come_back_as_if_the_new_account_had_made_them(shape,
     *_, later = swap(shift_to="2030-06-01")
     assert read_log(done.later).format == read_log(name).format != "table"
     assert load(done.later / name) == [*map(shape, later.to_dicts())]
+
+
+def test_json_in_a_vendor_s_cells_is_spelt_alike_in_every_record():
+    write("a.csv", [*map(m365, LOG.to_dicts())])
+    cells = pl.read_csv(api.swap("a.csv", "vendor").later / "a.csv")["AuditData"]
+    assert cells.str.contains('": ', literal=True).n_unique() == 1
 
 
 def test_syslog_is_written_as_plain_csv():

@@ -10,6 +10,7 @@ from typing import Any
 import polars as pl
 
 from seatswap.core.errors import InputError, unknown
+from seatswap.logs.drafts import LeftOut
 from seatswap.logs.log import RESERVED
 from seatswap.logs.rules import Rule, rule
 from seatswap.tables.orders import ORDERS
@@ -64,11 +65,10 @@ class Format:
 
     @property
     def left_out(self) -> dict[str, str]:
-        carried = "it describes the account, not the behaviour: an intruder would carry it too"
         optional = dict.fromkeys(
             self.get("optional"), "it is not among the format's default fields"
         )
-        return optional | dict.fromkeys(self.get("account"), carried)
+        return optional | dict.fromkeys(self.get("account"), LeftOut.ACCOUNT)
 
     def reach(self, rules: Iterable[Rule]) -> frozenset[str]:
         """All that these rules need, through [let] too."""

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
+from enum import StrEnum
 from typing import Protocol
 
 import polars as pl
@@ -25,6 +26,13 @@ NOT_AN_EVENT = "not an event"
 SMALL = 20_000  # rows; below this, a batch costs more than its rows do
 
 Files = Sequence[tuple[int, Source]]
+
+
+class LeftOut(StrEnum):
+    """Those reasons for leaving a field out on which other code acts."""
+
+    ACCOUNT = "it describes the account, not the behaviour: an intruder would carry it too"
+    ROW_ID = "it is a row or session id: its values do not come again"
 
 
 @dataclass

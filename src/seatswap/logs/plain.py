@@ -1,9 +1,9 @@
 """Plain tables: a user column, perhaps a time, and any fields."""
 
 import re
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, field
-from functools import partial
+from functools import cached_property, partial
 from pathlib import PurePath
 
 import polars as pl
@@ -36,8 +36,13 @@ RECORD_IDS = ("id", "event_id", "record_id", "uuid", "log_id", "event_uuid")
 class Layout:
     user: str
     time: list[str]
-    fields: frozenset[str]  # folded
+    columns: frozenset[str]  # the others, as spelt: files that differ here are not read as one
     is_local: bool  # its dates need settling
+
+    @cached_property
+    def fields(self) -> frozenset[str]:
+        """Folded."""
+        return frozenset(fold(field_name(column)) for column in self.columns)
 
     @property
     def time_option(self) -> str:
@@ -59,9 +64,8 @@ def layout_of(source: Source, reading: Reading) -> Layout:
     else:
         user = columns.user_column(sample, source.name)
     time = time_of(source, reading)
-    fields = (field_name(name) for name in sample.columns if name not in (user, *time))
     is_local = bool(time) and times.needs_style(columns.joined(sample, time))
-    return Layout(user, time, frozenset(map(fold, fields)), is_local)
+    return Layout(user, time, frozenset(sample.columns) - {user, *time}, is_local)
 
 
 def field_name(column: str) -> str:
@@ -100,6 +104,15 @@ class PlainReader:
             yield from ahead(draft, rows_of(run))
         self.styles = dates.styles
 
+    def by_field(self, names: Iterable[str]) -> dict[str, str]:
+        """Each field's column. `ID` is the `id` of an earlier file, unless this one has both."""
+        own = {field_name(column): column for column in names}
+        found: dict[str, str] = {}
+        for name, column in own.items():
+            shared = self.spellings.setdefault(fold(name), name)
+            found[name if shared in own or shared in found else shared] = column
+        return found
+
     def _run(self, file: tuple[int, Source]) -> object:
         """Files are read as one, unless each must settle the order of its own dates."""
         layout = self.layouts[file[0]]
@@ -118,9 +131,9 @@ class PlainReader:
     ) -> pl.DataFrame:
         rows = _with(flatten(rows), [layout.user, *layout.time])
         values = {"user": as_text(rows[layout.user])}
-        for column in (c for c in rows if c.name not in (*HIDDEN, layout.user, *layout.time)):
-            name = self.spellings.setdefault(fold(field_name(column.name)), field_name(column.name))
-            name = field_name(column.name) if name in values else name
+        others = (c for c in rows.columns if c not in (*HIDDEN, layout.user, *layout.time))
+        for name, spelt in self.by_field(others).items():
+            column = rows[spelt]
             if secrets.is_secret(name):
                 self.traits.left_out[name] = secrets.REASON
             elif column.count() or not name.startswith("column_"):

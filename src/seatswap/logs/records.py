@@ -1,7 +1,5 @@
 """A file's records as Python objects, and a file of the same kind from such objects."""
 
-import csv
-import gzip
 import io
 import re
 from collections.abc import Callable, Iterable
@@ -11,11 +9,10 @@ from typing import Any
 import msgspec
 import polars as pl
 
-from seatswap.core.files import atomic_file
 from seatswap.tables import documents
 from seatswap.tables.cells import BAD, EXTRA, LINE
 from seatswap.tables.sources import Source
-from seatswap.tables.writing import write_table
+from seatswap.tables.writing import write_bytes, write_table
 
 Record = dict[str, Any]
 
@@ -64,6 +61,9 @@ def load(source: Source, lines: set[int]) -> dict[int, Record]:
 def save(source: Source, records: Iterable[Record], path: Path) -> Path:
     """All records are written the same way, so that none stands out."""
     rows = list(records)
+    if source.kind == "csv":
+        table = as_table(rows, [*source.dialect.names, EXTRA])
+        return save_csv(source, table if table[EXTRA].count() else table.drop(EXTRA), path)
     if source.kind == "jsonl":
         text = "".join(_json(row) + "\n" for row in rows)
     elif source.kind == "json":
@@ -71,17 +71,29 @@ def save(source: Source, records: Iterable[Record], path: Path) -> Path:
         key = re.findall(r'"(\w+)"', envelope[0])[-1] if envelope else None
         inner = {key: rows} if key else rows
         text = _json({key: inner} if key == "hits" else inner) + "\n"
-    elif source.kind == "csv":
-        out, dialect = io.StringIO(), source.dialect
-        ending = "\r\n" if "\r\n" in source.head else "\n"
-        writer = csv.writer(out, delimiter=dialect.separator, lineterminator=ending)
-        writer.writerow(dialect.header)
-        writer.writerows([*row.values()][: None if row[EXTRA] else -1] for row in rows)
-        text = out.getvalue()
     else:
         schema = next(source.batches_or_empty()).drop(LINE, BAD).schema
         return write_table(pl.DataFrame(rows, schema), path)
-    with atomic_file(path) as draft:
-        data = text.encode(errors="replace")
-        draft.write_bytes(gzip.compress(data, mtime=0) if path.suffix.lower() == ".gz" else data)
-    return path
+    return write_bytes(path, text.encode(errors="replace"))
+
+
+def as_table(records: Iterable[Record], names: list[str]) -> pl.DataFrame:
+    """Cells of text. What came from a JSON file may be of any type."""
+    rows = [
+        [cell if cell is None or type(cell) is str else _json(cell) for cell in map(it.get, names)]
+        for it in records
+    ]
+    return pl.DataFrame(rows, dict.fromkeys(names, pl.String), orient="row")
+
+
+def save_csv(source: Source, rows: pl.DataFrame, path: Path) -> Path:
+    """With the source's header, separator and line ends. Every row is quoted by the same rule."""
+    dialect, text = source.dialect, io.BytesIO()
+    for part in (pl.DataFrame([dialect.header], dialect.names, orient="row"), rows):
+        part.select(pl.all().replace("", None)).write_csv(
+            text,
+            include_header=False,
+            separator=dialect.separator,
+            line_terminator="\r\n" if "\r\n" in source.head else "\n",
+        )
+    return write_bytes(path, text.getvalue())

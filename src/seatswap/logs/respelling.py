@@ -10,6 +10,7 @@ DATE = r"(?P<a>\d{1,4})(?P<mark>[-/.])(?P<b>\d\d?)(?P=mark)(?P<c>\d{1,4})"
 CLOCK = (
     r"(?:\D{1,2}(?P<H>\d\d?):(?P<M>\d\d)(?::(?P<S>\d\d)(?:[.,](?P<f>\d+))?)?\s?(?P<half>[AP]M)?)?"
 )
+COMPACT = r"(19|20)\d{10}(\d\d)?"  # YYYYMMDDhhmm, perhaps with seconds
 ISO = (
     r"^(?P<date>\d{4}-\d\d-\d\d)(?P<mark>[T ])(?P<clock>\d\d:\d\d)"
     r"(?P<seconds>:\d\d(?:[.,]\d+)?|)(?P<offset> ?(?:Z|UTC|[-+][\d:]+)|)$"
@@ -35,6 +36,9 @@ def moved(value: Any, by: timedelta, wall: timedelta, order: str | None) -> Any:
     if isinstance(value, datetime):
         return value + (by if value.tzinfo else wall)
     text = str(value).strip()
+    if re.fullmatch(COMPACT, text):
+        later = datetime.strptime(text.ljust(14, "0"), "%Y%m%d%H%M%S") + wall
+        return type(value)(f"{later:%Y%m%d%H%M%S}"[: len(text)])
     if number := re.fullmatch(r"(/Date\()?(\d{9,19})(\.\d+)?(\)/)?", text):
         unit = 10 ** (3 * max(0, (len(number[2]) - 9) // 3))
         decimals = len(number[3] or ".") - 1

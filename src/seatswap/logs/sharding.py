@@ -95,7 +95,7 @@ def read_shards(
 
 
 def _pieces(plan: Plan, key: str, files: Files) -> Iterator[Piece | Seen]:
-    """Large ones, because each is stored with its own copy of the dictionaries."""
+    """Large ones, because on Spark each is stored with its own copy of the dictionaries."""
     held: list[pl.DataFrame] = []
     for item in gather(plan, key, files):
         if not isinstance(item, Seen):

@@ -1,5 +1,6 @@
 """The files that a closed product is fed: the history as it was, and the later part swapped."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from datetime import datetime, timedelta
 from pathlib import Path
@@ -9,6 +10,7 @@ import polars as pl
 
 from seatswap.core.errors import InputError
 from seatswap.logs import Log, Logs, Original, Reading, read_log
+from seatswap.logs.drafts import LeftOut
 from seatswap.windows.columns import as_number
 from seatswap.windows.fields import Survey, survey
 
@@ -37,7 +39,8 @@ class Replay:
         if original:
             return cls(log, original, fields, [])
         events = log.events.drop(_attributes(log, fields))
-        table = Original(events, Reading(user="user", time="time", format="table", accounts="all"))
+        as_table = Reading(user="user", time="time", format="table", accounts="all")
+        table = Original(events, replace(as_table, aliases=reading.aliases))
         return cls(log, table, fields, [f"Written as plain CSV. {cause}" for cause in causes])
 
     @property
@@ -56,9 +59,7 @@ class Replay:
         )
         before = pl.col("time") < split
         parts = [events.filter(it).with_columns(pl.col("time") + shift) for it in (before, ~before)]
-        for name in _counters(self.log, self.fields):  # handed out again, in the new order
-            numbers = self.log.events[name].gather(parts[1]["row"])
-            parts[1] = parts[1].with_columns(numbers.gather(as_number(numbers).arg_sort()))
+        parts[1] = parts[1].with_columns(_renumbered(self.log, self.fields, parts[1]["row"]))
         written = [
             self.original.write(part, folder / name, self.attributes)
             for name, part in zip(PARTS, parts, strict=True)
@@ -78,20 +79,38 @@ class Replay:
             )
 
 
-def _attributes(log: Log, fields: Survey) -> list[str]:
-    """The columns that describe the account. The survey may say `source:column`."""
-    found = {name for name, why in fields.left_out.items() if "describes the account" in why}
-    prefixes = ["", *(f"{source}:" for source in log.sources)]
-    return [name for name in log.fields if any(prefix + name in found for prefix in prefixes)]
-
-
-def _counters(log: Log, fields: Survey) -> list[str]:
-    """Row numbers that were given out after sorting by user, and so would name the donor."""
-    users, found = log.events["user"], []
+def _left_out(log: Log, fields: Survey, why: LeftOut) -> Iterator[tuple[str, str | None]]:
+    """Each such column, with its source if the log has several."""
     for name in log.fields:
-        if "row or session id" in fields.left_out.get(name, ""):
-            numbers = as_number(log.events[name])
-            runs = users.gather(numbers.arg_sort()).rle_id()[-1]
-            if not numbers.has_nulls() and runs < 2 * users.n_unique():
-                found.append(name)
-    return found
+        for source in [*log.sources] if "source" in log.events else [None]:
+            if fields.left_out.get(f"{source}:{name}" if source else name) == why:
+                yield name, source
+
+
+def _attributes(log: Log, fields: Survey) -> list[str]:
+    """The columns that describe the account."""
+    return [*dict.fromkeys(name for name, _ in _left_out(log, fields, LeftOut.ACCOUNT))]
+
+
+def _renumbered(log: Log, fields: Survey, rows: pl.Series) -> list[pl.Series]:
+    """Row numbers that were given out after sorting by user would name the donor.
+
+    They are handed out again, in the order of these rows. Null is a value that stays.
+    """
+    dealt: dict[str, pl.Series] = {}
+    for name, source in _left_out(log, fields, LeftOut.ROW_ID):
+        values, numbers = log.events[name], as_number(log.events[name])
+        counts = values.is_not_null()
+        if source:
+            counts &= log.events["source"].cast(pl.String) == source
+        if numbers.filter(counts).has_nulls():  # ids of text, of which a few look like numbers
+            continue
+        users = log.events["user"].filter(counts).gather(numbers.filter(counts).arg_sort())
+        if users.rle_id()[-1] >= 2 * users.n_unique():
+            continue
+        places = counts.gather(rows).arg_true()
+        held = rows.gather(places)
+        ordered = values.gather(held.gather(numbers.gather(held).arg_sort())).cast(pl.String)
+        column = dealt.get(name, pl.Series(name, dtype=pl.String).extend_constant(None, len(rows)))
+        dealt[name] = column.scatter(places, ordered)
+    return [*dealt.values()]

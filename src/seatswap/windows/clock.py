@@ -5,6 +5,7 @@ import polars as pl
 
 from seatswap.logs import Log
 from seatswap.measures.arrays import Ints
+from seatswap.tables import times as clocks
 from seatswap.windows.parts import changed
 
 
@@ -24,8 +25,8 @@ def wall_clock(times: Ints, zone: str) -> Ints:
     """UTC microseconds as the clocks of a zone show them."""
     if zone == "UTC":
         return times
-    zoned = pl.Series(times).cast(pl.Datetime("us", "UTC")).dt.convert_time_zone(zone)
-    return np.asarray(zoned.dt.replace_time_zone(None).to_physical().to_numpy())
+    wall = clocks.wall_clock(pl.Series(times).cast(clocks.UTC), zone)
+    return np.asarray(wall.to_physical().to_numpy())
 
 
 def local_times(log: Log, times: Ints, users: list[str], owner: Ints) -> Ints:

@@ -13,6 +13,7 @@ import polars as pl
 from seatswap.core.errors import unknown
 from seatswap.core.threads import each
 from seatswap.logs import Log
+from seatswap.logs.drafts import LeftOut
 from seatswap.windows import values
 from seatswap.windows.clock import clocked, is_timed
 from seatswap.windows.columns import Kind, Role, as_number
@@ -166,9 +167,9 @@ def _examine(
     if inferred and _mostly(text.str.contains(r"^\d{4}-\d\d-\d\d|^\d\d?[./]\d\d?[./]\d{4}\b")):
         return made, "it is a date, which never comes again"
     if inferred and (recurs < 0.02 or (kind is Kind.NUMERIC and _counts_rows(seen, len(distinct)))):
-        return made, "it is a row or session id: its values do not come again"
+        return made, LeftOut.ROW_ID
     if _follows_the_account(events, kind, account):
-        return made, "it describes the account, not the behaviour: an intruder would carry it too"
+        return made, LeftOut.ACCOUNT
     return made, None
 
 
