@@ -13,7 +13,7 @@ from seatswap import api
 from seatswap.desk import administration
 from seatswap.detectors.storage import load_model
 from seatswap.live.checkpoint import Checkpoint, Superseded
-from seatswap.live.rehearsal import fill_store
+from seatswap.live.demo_store import fill_store
 from seatswap.live.stream import END, Clock
 from seatswap.live.watching import watch
 from seatswap.logs import read_log
@@ -140,7 +140,7 @@ def test_erasure(scene, organisation, cli):
     assert cli("desk", "erase", name, *options).code == 2
 
 
-def test_a_rehearsal_fills_a_store_once(organisation):
+def test_the_demo_fills_a_store_once(organisation):
     user = organisation.later["user"][0]
     key = pl.DataFrame(
         {"user": user, "harmful": "true", "start": "2026-01-01", "end": "2026-03-01"}

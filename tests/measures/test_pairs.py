@@ -5,7 +5,7 @@ from hypothesis import strategies as st
 from scipy.stats import norm
 from sklearn.metrics import roc_auc_score
 
-from seatswap.measures.pairs import OwnPairs, Ranks
+from seatswap.measures.pairs import OwnPairs, Ranker
 
 SCORES = st.floats(-1e300, 1e300) | st.integers(-3, 3).map(float)
 
@@ -22,7 +22,7 @@ def figures(raw, owner):
 def test_ranks_equal_two_searches(marks, scores):
     scores, marks = np.array(scores + marks), np.sort(marks)
     expected = np.searchsorted(marks, scores) + np.searchsorted(marks, scores, "right")
-    assert Ranks(marks)(scores).tolist() == expected.tolist()
+    assert Ranker(marks)(scores).tolist() == expected.tolist()
 
 
 @given(st.integers(0, 10**6), st.sampled_from([2, 5, 10**6]), st.sampled_from([2, 6, 40]))

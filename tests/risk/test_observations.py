@@ -7,6 +7,7 @@ import polars as pl
 import pytest
 
 from seatswap import api
+from seatswap.core.errors import InputError
 from seatswap.logs import Reading
 
 LIST = "person,indicator,time\n007,bulk_copy,2026-01-01\n007,Resigned,2026-01-03\n"
@@ -153,3 +154,10 @@ def test_a_person_under_two_names_is_pointed_out():
 def test_outputs_that_would_be_lost_are_refused(cli):
     assert "--out" in cli("risk", "score", "seen.csv", "--since", "2026-01-01").err
     assert "different" in cli("risk", "score", "seen.csv", "--out", "a.md", "--report", "a.md").err
+
+
+def test_no_file_in_a_folder_of_logs_is_overwritten(small):
+    Path("logs").mkdir()
+    Path("logs/a.csv").write_text("user,time,action\nann,2026-01-05T09:00:00Z,copy\n")
+    with pytest.raises(InputError, match="is an input"):
+        api.risk_score(catalogue=small, logs="logs", out="logs/a.csv")

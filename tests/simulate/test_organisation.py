@@ -4,6 +4,7 @@ import polars as pl
 import pytest
 
 from seatswap import api
+from seatswap.api.risk_demonstration import risk_demo
 from seatswap.simulate.activity import activity
 
 
@@ -44,7 +45,7 @@ def test_the_logs_hold_the_activity_and_cross_takes_it(cli):
 
 def test_the_demonstration_ranks_planted_insiders_over_their_look_alikes():
     made = api.simulate("org", users=80, days=45)
-    found = api.risk_demo("demo", organisation=made)
+    found = risk_demo("demo", organisation=made)
     scores = pl.read_csv(made.key).join(found.scores.scores, left_on="user", right_on="person")
     score = dict(scores.group_by("story").agg(pl.max("score")).rows())
     assert score["data_theft"] > score["handover"] > 0

@@ -2,7 +2,6 @@ from .closed import grade as grade
 from .closed import swap as swap
 from .crossing import cross as cross
 from .demonstration import demo as demo
-from .following import watch as watch
 from .inspection import inspect as inspect
 from .models import fit as fit
 from .models import score as score
@@ -10,7 +9,6 @@ from .opening import Reading as Reading
 from .published import bench as bench
 from .risk import risk_catalogue as risk_catalogue
 from .risk import risk_score as risk_score
-from .risk_demonstration import risk_demo as risk_demo
 from .risk_studies import risk_cases as risk_cases
 from .risk_studies import risk_compare as risk_compare
 from .risk_studies import risk_fit as risk_fit
@@ -22,3 +20,4 @@ from .unlabelled import mass_volume as mass_volume
 from .unlabelled import rank as rank
 from .unlabelled import synthetic as synthetic
 from .verdicts import feedback as feedback
+from .watching import watch as watch

@@ -75,8 +75,15 @@ def swap(
     moment = cast(datetime, cut(log, split or "60%").cuts[0])
     inside = swapping.swapped(
         log,
-        swapping.Plan(
-            moment, length, idle, min_history, stretches, reading.accounts, keep_working, seed
+        swapping.SwapOptions(
+            split=moment,
+            length=length,
+            gap=idle,
+            min_history=min_history,
+            most=stretches,
+            accounts=reading.accounts,
+            keep_working=keep_working,
+            seed=seed,
         ),
     )
     last = cast(datetime, log.events["time"].max())

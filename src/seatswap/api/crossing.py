@@ -53,8 +53,16 @@ def cross(
     `detectors` holds names, `Detector` objects, or scikit-learn or PyOD estimators. `out` is the
     folder for the report. `final` opens the sealed period, and saves the tested model to `model`.
     """
-    plan = crossing.Plan(
-        window, min_history, trial, alerts_per_day, peers, kinds, update, seed, intruders
+    options = crossing.CrossOptions(
+        window=window,
+        min_history=min_history,
+        trial=trial,
+        alerts_per_day=alerts_per_day,
+        peers=peers,
+        kinds=kinds,
+        update=update,
+        seed=seed,
+        intruders=intruders,
     )
     chosen = makers(detectors or (() if grid else FAST), grid, seed)
     if pairs:
@@ -63,8 +71,8 @@ def cross(
     if final and split and "," not in split:
         raise InputError(sealed.NOTHING_SEALED)
     periods = cut(open_log(logs, reading, spark), split)
-    study = crossing.cross(periods, chosen, plan)
-    best, result = study.best, study.result
+    contest = crossing.cross(periods, chosen, options)
+    best, result = contest.best, contest.result
     if not best.period.windows.pieces.is_local:
         result.notes.append(
             "The harder trials need events on one machine, so Spark leaves them out."
@@ -73,11 +81,11 @@ def cross(
         result = replace(result, harder=harder.harder(best, seed))
     if by_field:
         result = replace(result, field_worth=harder.field_worth(best))
-    result = replace(result, sources=crossing.by_source(periods, best.entry, plan))
+    result = replace(result, sources=crossing.by_source(periods, best.entry, options))
     if pairs:
-        _write_pairs((tile for run in study.runs for tile in dump.pairs(run)), pairs)
+        _write_pairs((tile for run in contest.runs for tile in dump.pairs(run)), pairs)
     if final:
-        result = replace(result, final=_final(study, periods, plan, model, out))
+        result = replace(result, final=_final(contest, periods, options, model, out))
     elif model:
         result.notes.append("No model was saved: --model takes effect with --final.")
     if not names:
@@ -99,19 +107,19 @@ def _write_pairs(tiles: Iterable[pl.DataFrame], path: AnyPath) -> None:
 
 
 def _final(
-    study: crossing.Study,
+    contest: crossing.Contest,
     periods: Periods,
-    plan: crossing.Plan,
+    options: crossing.CrossOptions,
     model: AnyPath | None,
     out: AnyPath | None,
 ) -> Final:
     if model := model or (Path(out) / "model" if out else None):
-        make(study.best.entry.name)  # a model that cannot be saved must not use up the test
-    final, run = sealed.open_test(study.best, periods, plan)
+        make(contest.best.entry.name)  # a model that cannot be saved must not use up the test
+    final, run = sealed.open_test(contest.best, periods, options)
     alerts = run.live.table(run.period.windows, run.assessed).filter("alert").drop("reasons")
     return replace(
         final,
-        model=save_model(study.best.live, model) if model else None,
+        model=save_model(contest.best.live, model) if model else None,
         alerts=write_table(alerts, Path(out) / "final-alerts.csv") if out else None,
     )
 
@@ -121,9 +129,9 @@ def _disguised(result: Crossing, alias: Callable[[str], str]) -> Crossing:
     return replace(
         result,
         least_protected=[replace(a, user=alias(a.user)) for a in result.least_protected],
-        confusions=[
+        lookalikes=[
             replace(c, intruder=alias(c.intruder), account=alias(c.account))
-            for c in result.confusions
+            for c in result.lookalikes
         ],
         not_enrolled_examples={why: sorted(map(alias, users)) for why, users in absent.items()},
     )

@@ -13,7 +13,7 @@ from seatswap.api.simulation import simulate
 from seatswap.api.unlabelled import rank
 from seatswap.core.files import AnyPath
 from seatswap.core.settings import SEED
-from seatswap.live.rehearsal import fill_store
+from seatswap.live.demo_store import fill_store
 from seatswap.trials.results import Crossing
 
 

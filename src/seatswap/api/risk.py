@@ -11,6 +11,7 @@ import numpy as np
 import polars as pl
 
 from seatswap import tables
+from seatswap.api.opening import files_read
 from seatswap.core.errors import InputError, listed
 from seatswap.core.files import AnyPath, keep_inputs, write_text
 from seatswap.core.pseudonyms import Pseudonyms
@@ -148,7 +149,7 @@ def risk_score(
     if out and report and Path(out).resolve() == Path(report).resolve():
         raise InputError("--out is a table and --report a page. Give them different names.")
     for target in (out, report):
-        keep_inputs(target, *observations, logs, catalogue, detector_scores)
+        keep_inputs(target, *observations, files_read(logs, reading), catalogue, detector_scores)
     read = files.load(catalogue)
     model = model_named(model or read.model).name
     reading = reading or Reading()

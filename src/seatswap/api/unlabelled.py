@@ -95,8 +95,8 @@ def rank(
     """Rank detectors by cross-scoring, synthetic events, EM and MV, and say where these differ."""
     chosen = makers(detectors or FOR_LOGS, seed=seed)
     volumes.require_points(points)
-    plan = cross.Plan(window=window, min_history=min_history, kinds=kinds, seed=seed)
-    found = ranking.rank(cut(read_log(logs, reading), split), chosen, plan, points)
+    options = cross.CrossOptions(window=window, min_history=min_history, kinds=kinds, seed=seed)
+    found = ranking.rank(cut(read_log(logs, reading), split), chosen, options, points)
     return ranking_report.told(found).write(found, out) if out else found
 
 

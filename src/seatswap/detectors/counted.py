@@ -20,7 +20,7 @@ from seatswap.windows.windows import Windows
 
 
 @dataclass(frozen=True)
-class Evidence:
+class Observed:
     """What is known of one field when some baselines are asked about some windows."""
 
     bag: Bag
@@ -43,7 +43,7 @@ class Evidence:
 class OwnTerm(NamedTuple):
     """For each entry of a bag: what it weighs against its owner's baseline, and what it adds."""
 
-    evidence: Evidence
+    observed: Observed
     weight: Floats
     parts: Floats
 
@@ -55,7 +55,7 @@ class Counted(Detector):
     recency = False  # whether a window weighs in proportion to its turn, the newest counting 1
 
     @abstractmethod
-    def term(self, name: str, evidence: Evidence) -> Term: ...
+    def term(self, name: str, observed: Observed) -> Term: ...
 
     def bags(self, windows: Windows) -> dict[str, Bag]:
         made = windows.each(lambda name: bag(windows, name, self.edges.get(name)), windows.columns)
@@ -81,22 +81,22 @@ class Counted(Detector):
         self.edges = learn_edges(windows)
         self.baselines = Baselines.fit(windows, self._count, self.recency)
 
-    def weighed(self, windows: Windows, users: Sequence[str]) -> dict[str, tuple[Evidence, Term]]:
+    def weighed(self, windows: Windows, users: Sequence[str]) -> dict[str, tuple[Observed, Term]]:
         """Kept with the windows, since scores, peaks, reasons and pairs all begin here."""
         source = self.baselines.state, [*users]
         return windows.latest("weighed", source, lambda: self._weigh(windows, users))
 
-    def _weigh(self, windows: Windows, users: Sequence[str]) -> dict[str, tuple[Evidence, Term]]:
+    def _weigh(self, windows: Windows, users: Sequence[str]) -> dict[str, tuple[Observed, Term]]:
         bags, theirs = self.bags(windows), self.baselines.of(users, windows.peers)
         rows = self.baselines.rows_of(users)
         _, trust = self.baselines.standing(users, windows.peers)
 
-        def weigh(name: str) -> tuple[Evidence, Term]:
+        def weigh(name: str) -> tuple[Observed, Term]:
             shape = partial(self.shaped, name, tokens=bags[name])
             everyone = self.baselines.population(name, shape)
             mine = everyone.take(rows) if self.baselines.as_fitted else shape(theirs(name))
-            evidence = Evidence(bags[name], mine, everyone, rows, trust)
-            return evidence, self.term(name, evidence)
+            observed = Observed(bags[name], mine, everyone, rows, trust)
+            return observed, self.term(name, observed)
 
         return dict(zip(bags, windows.each(weigh, bags), strict=True))
 
@@ -105,9 +105,9 @@ class Counted(Detector):
         weighed = self.weighed(windows, windows.users)
 
         def own(name: str) -> OwnTerm:
-            evidence, term = weighed[name]
+            observed, term = weighed[name]
             weight = term.weights.at(windows.owner.take(term.bag.window), term.bag.token)
-            return OwnTerm(evidence, weight, term.strength * weight)
+            return OwnTerm(observed, weight, term.strength * weight)
 
         def make() -> dict[str, OwnTerm]:
             return dict(zip(weighed, windows.each(own, weighed), strict=True))
@@ -135,7 +135,7 @@ class Counted(Detector):
         return lambda baselines: against(np.array([place[user] for user in baselines], np.int64))
 
     def own(self, windows: Windows) -> Floats:
-        totals = (term.evidence.bag.total(term.parts) for term in self.own_terms(windows).values())
+        totals = (term.observed.bag.total(term.parts) for term in self.own_terms(windows).values())
         return np.asarray(sum(totals, np.zeros(len(windows))) / self.divisor(windows))
 
     def learn(self, windows: Windows) -> Bools:

@@ -15,7 +15,7 @@ from scipy.sparse import csr_array
 from seatswap.detectors import reasons
 from seatswap.detectors.bags import Bag, bag, beyond, paced_steps
 from seatswap.detectors.bundles import learn_discounts, votes
-from seatswap.detectors.counted import Counted, Evidence
+from seatswap.detectors.counted import Counted, Observed
 from seatswap.detectors.counts import Arrays, Counts, packed, unpacked
 from seatswap.detectors.likeness import shares
 from seatswap.detectors.ordinary import Ordinary
@@ -143,26 +143,26 @@ class Default(Counted):
         smooth = counts.on(tokens.keys) @ (kernel / kernel.sum(axis=1, keepdims=True))
         return Counts(tokens.keys, csr_array(smooth))
 
-    def term(self, name: str, evidence: Evidence) -> Term:
+    def term(self, name: str, observed: Observed) -> Term:
         """A token weighs the log of its count in the organisation over its count were everyone
         like this user. Both get a floor, which mutes new values in fields that are full of them."""
-        style, tokens, everyone = _style(name), evidence.bag, evidence.everyone
+        style, tokens, everyone = _style(name), observed.bag, observed.everyone
         whole, known = everyone.by_token.sum(), len(everyone.keys)
-        count, floor = evidence.total + 1, known / (known + 100)
+        count, floor = observed.total + 1, known / (known + 100)
         likely = count
         if style.damping < 1:  # one's next new value is likelier to be one that many have
             holders = everyone.spread(everyone.holders, tokens.keys)
             likely = holders * whole / max(everyone.matrix.nnz, 1) + 1
         unseen = style.backoff * likely + floor
-        share = shares(evidence, style.pull)
+        share = shares(observed, style.pull)
         familiar = -np.log1p((1 - style.backoff) * whole * share.data / unseen[share.indices])
         rare = style.rarity * np.log((whole / max(len(tokens.keys), 1) + 1) / count)
-        rare += beyond(tokens) ** 2 * (evidence.total < 1) if style is STYLES["number"] else 0
+        rare += beyond(tokens) ** 2 * (observed.total < 1) if style is STYLES["number"] else 0
         weights = Weights(
             with_data(share, familiar),
             token=np.log((count + floor) / unseen) + rare,
             fallback=RARITY * (everyone.company - np.log(count)),
-            trust=evidence.trust,
+            trust=observed.trust,
         )
         vote = self._votes(name, tokens)
         strength = self._strength(name, tokens.total(vote)).take(tokens.window)
@@ -227,7 +227,7 @@ class Default(Counted):
 
         def changes(name: str) -> tuple[Ints, Floats]:
             """The events that bring the field a new token, and how each moves its part."""
-            tokens, slot = terms[name].evidence.bag, np.full(events, -1, np.int32)
+            tokens, slot = terms[name].observed.bag, np.full(events, -1, np.int32)
             slot[tokens.first] = np.arange(len(tokens.first))
             at = np.flatnonzero(slot >= 0)
             entry = slot.take(at)
@@ -246,8 +246,8 @@ class Default(Counted):
     def second_look(self, windows: Windows) -> Floats:
         """The change in score if each value weighs by the root of its count, and not once."""
         fields, change = np.zeros((2, len(windows)))
-        for name, (evidence, _, parts) in self.own_terms(windows).items():
-            tokens = evidence.bag
+        for name, (observed, _, parts) in self.own_terms(windows).items():
+            tokens = observed.bag
             fields += tokens.total(parts)
             if _style(name).bundled:
                 vote, often = self._votes(name, tokens), np.sqrt(tokens.count)
@@ -263,10 +263,10 @@ class Default(Counted):
         parts, divisor = [], self.divisor(windows)
         for name, term in self.own_terms(windows).items():
             style, _, field = name.partition(" ")
-            parts.append(reasons.Parts(style, field, term.evidence, term.parts / divisor))
+            parts.append(reasons.Parts(style, field, term.observed, term.parts / divisor))
         finish = self._finish(windows, windows.users)
         usual, allowance = finish.volume, finish.allowance(windows.owner)
-        rest = sum((part.evidence.bag.total(part.amounts) for part in parts), allowance)
+        rest = sum((part.observed.bag.total(part.amounts) for part in parts), allowance)
         volume = usual.weigh(rest.copy(), windows.owner, np.log(windows.sizes)) - rest
         return reasons.told(windows, parts, allowance, volume, usual.typical[windows.owner])
 

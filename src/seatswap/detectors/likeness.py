@@ -3,7 +3,7 @@
 import numpy as np
 from scipy.sparse import csr_array, vstack
 
-from seatswap.detectors.counted import Evidence
+from seatswap.detectors.counted import Observed
 from seatswap.detectors.counts import Counts
 from seatswap.detectors.product import Product, on_grid
 from seatswap.detectors.sparse import by_row, with_data
@@ -15,14 +15,14 @@ FEW = 32  # values, which a user's own history covers well enough
 CHUNK = 2000
 
 
-def shares(evidence: Evidence, pull: float) -> csr_array:
+def shares(observed: Observed, pull: float) -> csr_array:
     """Each baseline's share of each of the bag's tokens, after borrowing `pull` counts."""
-    counts, total = evidence.met, evidence.theirs.by_user
-    if pull and len(evidence.everyone.keys) > FEW:
-        pool = np.sort(np.argsort(-evidence.everyone.by_user, kind="stable")[:POOL])
-        lenders = _normalised(evidence.everyone.take(pool))
-        mix = _likeness(_normalised(evidence.theirs), lenders, evidence.rows, pool)
-        counts = (counts + pull * (mix @ lenders.on(evidence.bag.keys))).sorted_indices()
+    counts, total = observed.met, observed.theirs.by_user
+    if pull and len(observed.everyone.keys) > FEW:
+        pool = np.sort(np.argsort(-observed.everyone.by_user, kind="stable")[:POOL])
+        lenders = _normalised(observed.everyone.take(pool))
+        mix = _likeness(_normalised(observed.theirs), lenders, observed.rows, pool)
+        counts = (counts + pull * (mix @ lenders.on(observed.bag.keys))).sorted_indices()
         total = total + pull * mix.sum(axis=1)
     return with_data(counts, counts.data / by_row(counts, total))
 

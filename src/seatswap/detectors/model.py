@@ -177,6 +177,10 @@ class Model:
         return np.array([known.get(user, 0) for user in users], np.int64)
 
     @property
+    def can_update(self) -> bool:
+        return self.history is None
+
+    @property
     def users(self) -> list[str]:
         return [*self._counted().baselines.rows] if self.history is None else self.history.users
 

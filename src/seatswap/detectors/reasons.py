@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 import polars as pl
 
-from seatswap.detectors.counted import Evidence
+from seatswap.detectors.counted import Observed
 from seatswap.detectors.sparse import entries
 from seatswap.measures.arrays import Floats, Ints
 from seatswap.windows.windows import Windows
@@ -20,7 +20,7 @@ class Parts:
 
     style: str
     field: str
-    evidence: Evidence
+    observed: Observed
     amounts: Floats
 
 
@@ -30,7 +30,7 @@ def told(
     """For each window: its weightiest values, its volume if high, and sums of the rest."""
     named, rest = _weightiest(parts, len(windows))
     told = [_facts(windows, part, at) for part, at in zip(parts, named, strict=True) if len(at)]
-    familiar = sum((p.evidence.bag.total(p.amounts.clip(max=0)) for p in parts), 0 * volume)
+    familiar = sum((p.observed.bag.total(p.amounts.clip(max=0)) for p in parts), 0 * volume)
     high = pl.select(
         pl.format(
             "volume: {} events, where about {} are usual",
@@ -73,7 +73,7 @@ def _weightiest(parts: list[Parts], windows: int) -> tuple[list[Ints], Floats]:
     """Each part's entries that count most against their window, and the sum of the others."""
     against = [np.flatnonzero(part.amounts > 0) for part in parts]
     chosen = list(zip(parts, against, strict=True))
-    window = np.concatenate([np.empty(0, int), *(p.evidence.bag.window[at] for p, at in chosen)])
+    window = np.concatenate([np.empty(0, int), *(p.observed.bag.window[at] for p, at in chosen)])
     amount = np.concatenate([np.empty(0), *(p.amounts[at] for p, at in chosen)])
     named, left = np.zeros(len(window), bool), amount.copy()
     for _ in range(TOLD):  # quicker than sorting; the first of equals is named
@@ -89,7 +89,7 @@ def _weightiest(parts: list[Parts], windows: int) -> tuple[list[Ints], Floats]:
 
 
 def _facts(windows: Windows, part: Parts, chosen: Ints) -> pl.DataFrame:
-    evidence, tokens, everyone = part.evidence, part.evidence.bag, part.evidence.everyone
+    observed, tokens, everyone = part.observed, part.observed.bag, part.observed.everyone
     window, token = tokens.window[chosen], tokens.token[chosen]
     return pl.DataFrame(
         {
@@ -98,7 +98,7 @@ def _facts(windows: Windows, part: Parts, chosen: Ints) -> pl.DataFrame:
             "value": _values(windows, part, tokens.first[chosen]),
             "amount": part.amounts[chosen],
             "binned": np.full(len(chosen), tokens.bins > 0),
-            "seen": entries(evidence.met, windows.owner[window], token) > 0,
+            "seen": entries(observed.met, windows.owner[window], token) > 0,
             "share": everyone.spread(everyone.holders, tokens.keys[token]) / len(everyone.by_user),
         }
     )
@@ -134,7 +134,7 @@ def _values(windows: Windows, part: Parts, events: Ints) -> pl.Series:
         if windows.timed:
             step += " after " + pl.Series(seconds).cast(pl.String) + " s"
         return (later + " first").zip_with(pl.Series(opens), step)
-    if not part.evidence.bag.bins:
+    if not part.observed.bag.bins:
         return values
     text = values.cast(pl.String).str.strip_suffix(".0")
     if part.style == "hour":

@@ -6,7 +6,7 @@ import numpy as np
 import polars as pl
 
 from seatswap.detectors.bags import Bag, fingerprints, steps
-from seatswap.detectors.counted import Counted, Evidence
+from seatswap.detectors.counted import Counted, Observed
 from seatswap.detectors.product import Term, Weights
 from seatswap.detectors.sparse import by_row, with_data
 from seatswap.measures.arrays import Floats, Ints
@@ -23,7 +23,7 @@ class Random(Counted):
     def bags(self, windows: Windows) -> dict[str, Bag]:
         return {}
 
-    def term(self, name: str, evidence: Evidence) -> Term:
+    def term(self, name: str, observed: Observed) -> Term:
         raise KeyError(name)
 
     def against(self, windows: Windows, users: Sequence[str]) -> Callable[[Ints], Floats]:
@@ -44,8 +44,8 @@ def _uniform(keys: Keys) -> Floats:
 class Novelty(Counted):
     """How many of a window's values the user has never had. A missing value is not one."""
 
-    def term(self, name: str, evidence: Evidence) -> Term:
-        bag, met = evidence.bag, evidence.met
+    def term(self, name: str, observed: Observed) -> Term:
+        bag, met = observed.bag, observed.met
         real = 1.0 * (bag.keys != (bag.bins or MISSING))
         return Term(bag, np.ones(len(bag.token)), Weights(with_data(met, -real[met.indices]), real))
 
@@ -59,12 +59,12 @@ class Freeman(Counted):
     def __init__(self, backoff: float = 10.0) -> None:
         self.backoff = backoff  # events' worth of the population in each baseline
 
-    def term(self, name: str, evidence: Evidence) -> Term:
-        met, everyone = evidence.met, evidence.everyone
-        share = (evidence.total + 1) / (everyone.by_token.sum() + len(everyone.keys) + 1)
+    def term(self, name: str, observed: Observed) -> Term:
+        met, everyone = observed.met, observed.everyone
+        share = (observed.total + 1) / (everyone.by_token.sum() + len(everyone.keys) + 1)
         familiar = -np.log1p(met.data / (self.backoff * share[met.indices]))
-        unseen = np.log1p(evidence.theirs.by_user / self.backoff)
-        return _per_event(evidence, Weights(with_data(met, familiar), user=unseen))
+        unseen = np.log1p(observed.theirs.by_user / self.backoff)
+        return _per_event(observed, Weights(with_data(met, familiar), user=unseen))
 
 
 class NaiveBayes(Counted):
@@ -73,27 +73,27 @@ class NaiveBayes(Counted):
     def __init__(self, pseudocount: float = 0.01) -> None:
         self.pseudocount = pseudocount
 
-    def term(self, name: str, evidence: Evidence) -> Term:
-        met, total, prior = evidence.met, evidence.total, self.pseudocount
-        own, priors = evidence.theirs.by_user, prior * (len(evidence.everyone.keys) + 1)
-        others = (evidence.everyone.by_token.sum() - own).clip(0)
+    def term(self, name: str, observed: Observed) -> Term:
+        met, total, prior = observed.met, observed.total, self.pseudocount
+        own, priors = observed.theirs.by_user, prior * (len(observed.everyone.keys) + 1)
+        others = (observed.everyone.by_token.sum() - own).clip(0)
         rest = (total[met.indices] - met.data).clip(0)
         pair = np.log((rest + prior) / (total[met.indices] + prior)) - np.log1p(met.data / prior)
         user = np.log((own + priors) / (others + priors))
-        return _per_event(evidence, Weights(with_data(met, pair), np.log1p(total / prior), user))
+        return _per_event(observed, Weights(with_data(met, pair), np.log1p(total / prior), user))
 
 
 class Uniqueness(Counted):
     """Values that few users have count most, for or against (Schonlau and Theus, 2000)."""
 
-    def term(self, name: str, evidence: Evidence) -> Term:
-        met, everyone, keys = evidence.met, evidence.everyone, evidence.bag.keys
+    def term(self, name: str, observed: Observed) -> Term:
+        met, everyone, keys = observed.met, observed.everyone, observed.bag.keys
         unique = 1 - everyone.spread(everyone.holders, keys) / len(everyone.by_user)
         all_shares = everyone.spread(1 / everyone.by_user.clip(1) @ everyone.matrix, keys)
-        share = met.data / by_row(met, evidence.theirs.by_user)
+        share = met.data / by_row(met, observed.theirs.by_user)
         credit = share / np.maximum(all_shares[met.indices], share)
         pair = -unique[met.indices] * (1 + credit)
-        return _per_event(evidence, Weights(with_data(met, pair), unique))
+        return _per_event(observed, Weights(with_data(met, pair), unique))
 
 
 class Markov(Counted):
@@ -109,14 +109,14 @@ class Markov(Counted):
                 bags["step " + name], bags["from " + name] = steps(windows, name)
         return bags
 
-    def term(self, name: str, evidence: Evidence) -> Term:
+    def term(self, name: str, observed: Observed) -> Term:
         # -log P(step) is log(times the user left that value) - log(times they took this step).
-        met, prior, sign = evidence.met, self.pseudocount, -1
+        met, prior, sign = observed.met, self.pseudocount, -1
         if name.startswith("from "):
-            prior, sign = prior * (len(evidence.everyone.keys) + 1), 1
+            prior, sign = prior * (len(observed.everyone.keys) + 1), 1
         pair = with_data(met, sign * np.log1p(met.data / prior))
-        return _per_event(evidence, Weights(pair, sign * np.log(prior)))
+        return _per_event(observed, Weights(pair, sign * np.log(prior)))
 
 
-def _per_event(evidence: Evidence, weights: Weights) -> Term:
-    return Term(evidence.bag, evidence.bag.count.astype(np.float64), weights)
+def _per_event(observed: Observed, weights: Weights) -> Term:
+    return Term(observed.bag, observed.bag.count.astype(np.float64), weights)

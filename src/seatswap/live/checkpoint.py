@@ -66,7 +66,7 @@ class Checkpoint:
     def _begin(self, db: Db, folder: Path, is_named: bool) -> int:
         """Find or make the watch. It keeps its own baselines until the folder's model changes."""
         model, watch = load_model(folder), watches.named(db, self.name)
-        if self._update and model.history is not None:
+        if self._update and not model.can_update:
             raise InputError(f"The baselines of {model.name} cannot be updated. Drop --update.")
         threshold = model.threshold if self._threshold is None else self._threshold
         # Scores are logarithms of rarity, which gives the rate at another threshold.

@@ -55,7 +55,7 @@ class Followed:
 
 
 @dataclass(frozen=True)
-class Piece:
+class Chunk:
     """Whole lines of a log that begins with `start`, or with no `start` a whole file."""
 
     source: Followed
@@ -142,7 +142,7 @@ class Files:
                         is_sure = is_rotated and match and not match[2]
                         yield Path(entry.path), "rotated" if is_sure else "moved"
 
-    def read(self, source: Followed, size: int, once: bool) -> Piece | None:
+    def read(self, source: Followed, size: int, once: bool) -> Chunk | None:
         source.pending, source.unfinished = False, 0
         try:
             return self._read(source, size, once)
@@ -157,7 +157,7 @@ class Files:
             source.close()
         return None
 
-    def _read(self, source: Followed, size: int, once: bool) -> Piece | None:
+    def _read(self, source: Followed, size: int, once: bool) -> Chunk | None:
         file = source.file = source.file or cursors.open_log(source.path)
         if os.fstat(file.fileno()).st_ino != source.inode:
             source.close()
@@ -182,7 +182,7 @@ class Files:
         source.place = place if source.pending else None
         cursor.inode, cursor.seen = source.inode, time.time()
         cursor.drained = None if source.pending or source.unfinished else [*source.stamp]
-        return Piece(source, cursor, place.start[: cursor.offset], data) if data else None
+        return Chunk(source, cursor, place.start[: cursor.offset], data) if data else None
 
     def _adopt(self, source: Followed) -> Cursor | None:
         if source.role == "moved" or (source.role == "rotated" and source.stamp[1] < self.since):
@@ -190,7 +190,7 @@ class Files:
         self.cursors.append(Cursor(seen=time.time()))
         return self.cursors[-1]
 
-    def _whole(self, source: Followed, file: IO[bytes], once: bool) -> Piece | None:
+    def _whole(self, source: Followed, file: IO[bytes], once: bool) -> Chunk | None:
         if not self._is_done(source, once):
             source.unfinished = source.stamp[0]
             return None
@@ -201,7 +201,7 @@ class Files:
             return None
         cursor.offset, cursor.digest = len(content), hashlib.sha256(content).hexdigest()
         cursor.inode, cursor.drained = source.inode, [*source.stamp]
-        return Piece(source, cursor, None, content)
+        return Chunk(source, cursor, None, content)
 
     def close(self) -> None:
         for source in self.followed.values():

@@ -15,14 +15,14 @@ from seatswap.core.files import AnyPath
 from seatswap.detectors.model import Model
 from seatswap.live import cursors
 from seatswap.live.cursors import Cursor
-from seatswap.live.following import Files, Followed, Piece
+from seatswap.live.following import Chunk, Files, Followed
 from seatswap.live.pipe import Pipe
 from seatswap.live.stream import END, NEVER, Clock
 from seatswap.logs import Reading
 from seatswap.logs.drafts import ID, MALFORMED, NO_TIME
 from seatswap.logs.feed import Batch, Feed
+from seatswap.logs.plan import ReadPlan
 from seatswap.logs.read import read
-from seatswap.logs.recognition import Plan
 from seatswap.store import events as stored
 from seatswap.tables.cells import LINE
 from seatswap.tables.files import File, expand
@@ -79,15 +79,15 @@ class Intake:
         """What is new, up to a batch's size. The log that is furthest behind is read first."""
         self.files.scan(once)
         was_behind = bool(self.files.pending or (self.pipe and self.pipe.source.pending))
-        pieces = [self.pipe.read(self.size)] if self.pipe else []
+        chunks = [self.pipe.read(self.size)] if self.pipe else []
         frames, counts, room = [], Counter[str](), self.size
-        while pieces or (room > 0 and self.files.pending):
-            if not pieces:
+        while chunks or (room > 0 and self.files.pending):
+            if not chunks:
                 source, size = self._next(model.schema.timed)
-                pieces = [self.files.read(source, size, once)]
-            if piece := pieces.pop():
-                frames.append(self._events(piece, model, counts))
-                room -= max(len(piece.data), cursors.SAMPLE_BYTES)
+                chunks = [self.files.read(source, size, once)]
+            if chunk := chunks.pop():
+                frames.append(self._events(chunk, model, counts))
+                room -= max(len(chunk.data), cursors.SAMPLE_BYTES)
         if not (frames or was_behind or self._is_first):
             return None
         self._is_first = False  # the last run may have died with events still to score
@@ -114,49 +114,52 @@ class Intake:
             min(reached, now) - self.lateness, END, max(reached + DAY, now + self.lateness)
         )
 
-    def _events(self, piece: Piece, model: Model, counts: Counter[str]) -> pl.DataFrame:
+    def _events(self, chunk: Chunk, model: Model, counts: Counter[str]) -> pl.DataFrame:
         try:
-            batch = self._parse(piece, model)
-            if piece.cursor.clock is None and batch.log.events.height:  # has it the model's fields?
+            batch = self._parse(chunk, model)
+            if chunk.cursor.clock is None and batch.log.events.height:  # has it the model's fields?
                 model.schema.windows(replace(batch.log, events=batch.log.events.head(1)))
         except InputError as error:
             # A file that is wrong from its start is an error. Later, lines are only malformed.
-            if piece.source.role == "named" and piece.cursor.clock is None:
+            if chunk.source.role == "named" and chunk.cursor.clock is None:
                 raise
-            counts["malformed"] += max(piece.data.count(b"\n"), 1)
-            self._complain(str(piece.source.path), str(error))
+            counts["malformed"] += max(chunk.data.count(b"\n"), 1)
+            self._complain(str(chunk.source.path), str(error))
             return pl.DataFrame(schema=stored.layout(model))
         found = batch.log
         faults = sum(found.skipped.get(reason, 0) for reason in (MALFORMED, NO_TIME))
         if faults:
-            self._complain(str(piece.source.path), f"{piece.source.path} has malformed lines.")
+            self._complain(str(chunk.source.path), f"{chunk.source.path} has malformed lines.")
         counts.update(malformed=faults, duplicates=found.duplicates)
         counts.update(skipped=sum(found.skipped.values()) - faults)
         events = stored.from_log(found, model, batch.ids)
-        if piece.start is None:
-            events, piece.cursor.events = events.slice(piece.cursor.events), len(events)
+        if chunk.start is None:
+            events, chunk.cursor.events = events.slice(chunk.cursor.events), len(events)
         if not model.schema.timed:
-            piece.cursor.clock = END - 1  # in file order, nothing is ever early
+            chunk.cursor.clock = END - 1  # in file order, nothing is ever early
         elif times := events["time"].tail(RECENT).to_physical().to_list():
-            piece.cursor.clock, self._recent = _median(times), [*self._recent, *times][-RECENT:]
+            chunk.cursor.clock, self._recent = _median(times), [*self._recent, *times][-RECENT:]
         return events
 
-    def _parse(self, piece: Piece, model: Model) -> Batch:
-        source, cursor = piece.source, piece.cursor
+    def _parse(self, chunk: Chunk, model: Model) -> Batch:
+        source, cursor = chunk.source, chunk.cursor
         reading = replace(self.reading, year=cursor.year or self.reading.year)
-        if piece.start is None:
-            file, plan = Source(File(str(source.path), piece.data, reading.encoding)), Plan(reading)
+        if chunk.start is None:
+            file, plan = (
+                Source(File(str(source.path), chunk.data, reading.encoding)),
+                ReadPlan(reading),
+            )
             plan.add([file], found=set())
             whole = read([file], plan, known=model.users, places=True).log
             return Batch(whole, whole.events[LINE], whole.events.get_column(ID, default=None))
-        if source.feed is None or len(piece.start) < cursors.SAMPLE_BYTES:
-            source.feed = Feed(piece.start, reading, str(source.path))
-        batch = source.feed.parse(piece.data, known=model.users)
+        if source.feed is None or len(chunk.start) < cursors.SAMPLE_BYTES:
+            source.feed = Feed(chunk.start, reading, str(source.path))
+        batch = source.feed.parse(chunk.data, known=model.users)
         reached = self._recent and (cursor.clock or _median(self._recent))
         if reading.year and reached and (years := _years_behind(batch, reached)):
             cursor.year, source.feed = reading.year + years, None
-            again = Feed(piece.start, replace(reading, year=cursor.year), str(source.path))
-            return again.parse(piece.data, known=model.users)
+            again = Feed(chunk.start, replace(reading, year=cursor.year), str(source.path))
+            return again.parse(chunk.data, known=model.users)
         return batch
 
     def _complain(self, about: str, message: str) -> None:

@@ -10,7 +10,7 @@ from threading import Thread
 from seatswap.core.errors import InputError
 from seatswap.live import cursors
 from seatswap.live.cursors import Cursor
-from seatswap.live.following import Followed, Piece, is_lines
+from seatswap.live.following import Chunk, Followed, is_lines
 from seatswap.tables import limits
 
 
@@ -29,7 +29,7 @@ class Pipe:
                 self._chunks.put(chunk)
         self._chunks.put(b"")
 
-    def read(self, size: int) -> Piece | None:
+    def read(self, size: int) -> Chunk | None:
         parts, deadline = [self._rest], time.monotonic() + 0.2
         with suppress(Empty):
             while (
@@ -51,4 +51,4 @@ class Pipe:
                 "Standard input must be UTF-8 text with a record to a line. Name a file."
             )
         assert self.source.cursor
-        return Piece(self.source, self.source.cursor, self._start, data) if data else None
+        return Chunk(self.source, self.source.cursor, self._start, data) if data else None

@@ -76,6 +76,7 @@ def watch(
 
     It runs until `stop` is set or standard input ends. With `once` it returns when it has caught
     up; `close` then also ends every window. `on_alert` gets each line that is written to `out`.
+    `batch_bytes` is about the most that is read between two checkpoints.
     """
     if threshold is not None and not 0 <= threshold <= 100:
         raise InputError("--threshold is a score from 0 to 100.")

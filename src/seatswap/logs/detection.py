@@ -17,7 +17,7 @@ from seatswap.tables.sources import Source
 
 
 @dataclass
-class Detector:
+class FormatFinder:
     reading: Reading
     given: Format | None = None
     used: set[str] = field(default_factory=set)  # of the options --user and --time

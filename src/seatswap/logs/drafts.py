@@ -78,7 +78,7 @@ def pooled(batches: Iterable[pl.DataFrame], rows: int = SMALL) -> Iterator[pl.Da
         yield pl.concat(held, how="diagonal_relaxed")
 
 
-def rows_of(files: Files) -> Iterator[pl.DataFrame]:
+def batches_of(files: Files) -> Iterator[pl.DataFrame]:
     return pooled(
         batch.hstack([pl.repeat(at, batch.height, dtype=pl.UInt32, eager=True).alias(FILE)])
         for at, source in files

@@ -7,9 +7,9 @@ import polars as pl
 
 from seatswap.logs.drafts import FILE, ID
 from seatswap.logs.log import Log
+from seatswap.logs.plan import ReadPlan
 from seatswap.logs.read import read
 from seatswap.logs.reading import Reading
-from seatswap.logs.recognition import Plan
 from seatswap.tables.cells import LINE
 from seatswap.tables.files import File
 from seatswap.tables.sources import Source
@@ -31,7 +31,7 @@ class Feed:
 
     def __init__(self, head: bytes, reading: Reading, name: str = "the log") -> None:
         self._first = Source(File(name, head, reading.encoding))
-        self._plan = Plan(reading)
+        self._plan = ReadPlan(reading)
         self._plan.add([self._first], found=set())
 
     def parse(self, data: bytes, *, known: Collection[str] = ()) -> Batch:

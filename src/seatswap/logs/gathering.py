@@ -8,8 +8,8 @@ import polars as pl
 
 from seatswap.logs import values
 from seatswap.logs.drafts import CLASS, FILE, ID, NAME, TYPED, Files, Traits, category
+from seatswap.logs.plan import ReadPlan
 from seatswap.logs.reading import CLASSES
-from seatswap.logs.recognition import Plan
 from seatswap.logs.tally import Tally
 from seatswap.tables import times
 from seatswap.tables.cells import LINE, as_text
@@ -49,7 +49,9 @@ def stacked(frames: list[pl.DataFrame]) -> pl.DataFrame:
     return pl.concat(map(alike, frames), how="diagonal_relaxed", rechunk=False)
 
 
-def gather(plan: Plan, key: str, files: Files, *, places: bool = False) -> Iterator[Piece | Seen]:
+def gather(
+    plan: ReadPlan, key: str, files: Files, *, places: bool = False
+) -> Iterator[Piece | Seen]:
     """The pieces of these files of a source, and last what was seen in them."""
     reader, seen = plan.readers[key], Seen(key, Tally())
     sources, accounts, before = dict(files), [seen.accounts], pl.DataFrame()

@@ -18,8 +18,8 @@ from seatswap.logs.drafts import (
     SKIP,
     Files,
     Traits,
+    batches_of,
     category,
-    rows_of,
 )
 from seatswap.logs.log import RESERVED
 from seatswap.logs.reading import Reading
@@ -37,7 +37,7 @@ class Layout:
     user: str
     time: list[str]
     columns: frozenset[str]  # the others, as spelt: files that differ here are not read as one
-    is_local: bool  # its dates need settling
+    needs_date_style: bool
 
     @cached_property
     def fields(self) -> frozenset[str]:
@@ -64,8 +64,8 @@ def layout_of(source: Source, reading: Reading) -> Layout:
     else:
         user = columns.user_column(sample, source.name)
     time = time_of(source, reading)
-    is_local = bool(time) and times.needs_style(columns.joined(sample, time))
-    return Layout(user, time, frozenset(sample.columns) - {user, *time}, is_local)
+    needs_date_style = bool(time) and times.needs_style(columns.joined(sample, time))
+    return Layout(user, time, frozenset(sample.columns) - {user, *time}, needs_date_style)
 
 
 def field_name(column: str) -> str:
@@ -101,7 +101,7 @@ class PlainReader:
             draft = partial(
                 self._draft, self.layouts[run[0][0]], partial(dates.clocks, key), overlap
             )
-            yield from ahead(draft, rows_of(run))
+            yield from ahead(draft, batches_of(run))
         self.styles = dates.styles
 
     def by_field(self, names: Iterable[str]) -> dict[str, str]:
@@ -116,11 +116,11 @@ class PlainReader:
     def _run(self, file: tuple[int, Source]) -> object:
         """Files are read as one, unless each must settle the order of its own dates."""
         layout = self.layouts[file[0]]
-        return layout, layout.is_local and file[0]
+        return layout, layout.needs_date_style and file[0]
 
     def _times(self, run: Files) -> Iterator[pl.Series]:
         time = self.layouts[run[0][0]].time
-        return (columns.joined(_with(flatten(batch), time), time) for batch in rows_of(run))
+        return (columns.joined(_with(flatten(batch), time), time) for batch in batches_of(run))
 
     def _draft(
         self,

@@ -11,8 +11,8 @@ from seatswap.core.errors import InputError, listed, unknown
 from seatswap.logs import identities, plain, secrets, values
 from seatswap.logs.gathering import Seen, gather
 from seatswap.logs.log import Log, SourceCount
+from seatswap.logs.plan import ReadPlan
 from seatswap.logs.reading import DERIVED, PEOPLE, Reading
-from seatswap.logs.recognition import Plan
 from seatswap.logs.settling import Finished, Settled
 from seatswap.logs.tally import Tally
 from seatswap.tables import times
@@ -44,7 +44,7 @@ def read_log(sources: Logs, reading: Reading | None = None, *, known: Collection
     return reads.log
 
 
-def open_all(sources: Logs, reading: Reading) -> tuple[list[Source], Plan]:
+def open_all(sources: Logs, reading: Reading) -> tuple[list[Source], ReadPlan]:
     if reading.timezone:
         times.check_zone(reading.timezone)
     files: list[Source] = []
@@ -66,7 +66,7 @@ def open_all(sources: Logs, reading: Reading) -> tuple[list[Source], Plan]:
             if len(opened) > 1:
                 found.add(len(files))
             files.append(source)
-    plan = Plan(reading)
+    plan = ReadPlan(reading)
     plan.add(files, found)
     if not plan.readers:
         among = f" among {listed(plan.passed_over)}" if plan.passed_over else ""
@@ -80,7 +80,7 @@ def _identity(file: Path) -> object:
 
 
 def read(
-    files: list[Source], plan: Plan, *, known: Collection[str] = (), places: bool = False
+    files: list[Source], plan: ReadPlan, *, known: Collection[str] = (), places: bool = False
 ) -> Reads:
     """With `places`, events keep their FILE, LINE, and any ID and NAME."""
     items = [
@@ -93,7 +93,11 @@ def read(
 
 
 def described(
-    files: list[Source], plan: Plan, seen: list[Seen], settled: Settled, finished: list[Finished]
+    files: list[Source],
+    plan: ReadPlan,
+    seen: list[Seen],
+    settled: Settled,
+    finished: list[Finished],
 ) -> Reads:
     """The log, with the events of the first of `finished` and the counts of all."""
     reading, people, parts, labels = plan.reading, settled.people, settled.parts, None
@@ -139,7 +143,9 @@ def described(
     return Reads(log, files, seen, tally)
 
 
-def _resolved(plan: Plan, seen: list[Seen], settled: Settled, left_out: dict[str, str]) -> Reading:
+def _resolved(
+    plan: ReadPlan, seen: list[Seen], settled: Settled, left_out: dict[str, str]
+) -> Reading:
     """The reading with what was inferred filled in."""
     reading = plan.reading
     sources = {part.name: part.fields for part in settled.parts.values()}
@@ -180,7 +186,7 @@ def _absolute(path: str | None) -> str | None:
     return path and str(Path(path).expanduser().resolve())
 
 
-def _passed_over(plan: Plan) -> list[str]:
+def _passed_over(plan: ReadPlan) -> list[str]:
     return [
         f"Passed over ({reason}): "
         f"{listed(n for n, why in plan.passed_over.items() if why == reason)}."

@@ -14,8 +14,8 @@ from seatswap.logs import identities, plain, values
 from seatswap.logs.drafts import FILE, ID, NO_USER, Traits, category
 from seatswap.logs.gathering import Piece, Seen, stacked
 from seatswap.logs.log import RESERVED
+from seatswap.logs.plan import ReadPlan
 from seatswap.logs.reading import ACCOUNTS, PEOPLE
-from seatswap.logs.recognition import Plan
 from seatswap.logs.tally import Tally
 
 ASIDE = "__aside__"
@@ -23,7 +23,7 @@ ONLY_FAILED = "name seen only in failed logins"
 
 
 @dataclass(frozen=True)
-class Part:
+class SettledSource:
     """One source."""
 
     name: str
@@ -46,7 +46,7 @@ class Finished:
 
 @dataclass(frozen=True)
 class Settled:
-    parts: dict[str, Part]
+    parts: dict[str, SettledSource]
     accounts: pl.DataFrame  # source, account, name, class, user
     everyone: pl.DataFrame  # like Log.people, with ASIDE: why their events are skipped
     stored: frozenset[str]  # fields of the log that the reading was made for
@@ -56,7 +56,7 @@ class Settled:
 
     @classmethod
     def of(
-        cls, plan: Plan, seen: Sequence[Seen], known: Collection[str], *, places: bool = False
+        cls, plan: ReadPlan, seen: Sequence[Seen], known: Collection[str], *, places: bool = False
     ) -> "Settled":
         reading, parts = plan.reading, {}
         is_alone = len(plan.readers.keys() | reading.sources.keys()) == 1
@@ -65,7 +65,7 @@ class Settled:
             is_table = is_alone and not reading.sources and reader.format == plain.NAME
             span = [instant for one in own for instant in one.span]
             own[0].traits.left_out |= {k: v for one in own for k, v in one.traits.left_out.items()}
-            parts[key] = Part(
+            parts[key] = SettledSource(
                 name=plain.NAME if is_table else key,
                 traits=own[0].traits,
                 columns=stacked([columns for one in own for columns in one.columns]),

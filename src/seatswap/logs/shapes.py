@@ -8,7 +8,7 @@ import polars as pl
 
 from seatswap.logs import paths
 from seatswap.logs.declared import Format
-from seatswap.logs.drafts import FILE, Files, rows_of
+from seatswap.logs.drafts import FILE, Files, batches_of
 from seatswap.logs.picking import EACH, Node, Picker, sample
 from seatswap.tables import documents, limits
 from seatswap.tables.cells import BAD, LINE, TEXT
@@ -111,7 +111,7 @@ def lines(files: Files) -> Iterator[pl.DataFrame]:
 
 
 def from_table(shape: Shape, files: Files) -> Iterator[pl.DataFrame]:
-    return (from_rows(shape, rows) for rows in rows_of(files))
+    return (from_rows(shape, rows) for rows in batches_of(files))
 
 
 def from_pattern(shape: Shape, files: Files) -> Iterator[pl.DataFrame]:

@@ -12,9 +12,9 @@ from seatswap.core.shards import Shards, Spread
 from seatswap.logs.drafts import Files, category
 from seatswap.logs.gathering import Piece, Seen, gather, stacked
 from seatswap.logs.log import Log
+from seatswap.logs.plan import ReadPlan
 from seatswap.logs.read import Logs, described, open_all
 from seatswap.logs.reading import Reading
-from seatswap.logs.recognition import Plan
 from seatswap.logs.settling import Finished, Settled
 from seatswap.logs.values import agreed_marks
 from seatswap.tables import limits
@@ -94,7 +94,7 @@ def read_shards(
     return replace(reads.log, shards=shards)
 
 
-def _pieces(plan: Plan, key: str, files: Files) -> Iterator[Piece | Seen]:
+def _pieces(plan: ReadPlan, key: str, files: Files) -> Iterator[Piece | Seen]:
     """Large ones, because on Spark each is stored with its own copy of the dictionaries."""
     held: list[pl.DataFrame] = []
     for item in gather(plan, key, files):
@@ -107,7 +107,7 @@ def _pieces(plan: Plan, key: str, files: Files) -> Iterator[Piece | Seen]:
             yield item
 
 
-def _tasks(plan: Plan) -> Iterator[tuple[str, slice]]:
+def _tasks(plan: ReadPlan) -> Iterator[tuple[str, slice]]:
     """Runs of one source's files, each worth sending to a worker."""
     for key, files in plan.files.items():
         start = size = 0

@@ -17,7 +17,7 @@ FEW_WINDOWS = 5  # below this many, an account gets no verdict of its own
 CHUNK = 200_000  # pairs at a time: few enough to stay in the processor's cache
 
 
-class Ranks:
+class Ranker:
     """Places scores among fixed marks: twice the marks below, plus the marks equal."""
 
     def __init__(self, marks: Floats) -> None:
@@ -67,15 +67,15 @@ class PairSums(Sums):
     rank_sum: Floats  # of the swapped pairs with the user as baseline or author
     user_auc: Floats
     as_intruder: Floats  # what the user's windows add to other baselines' AUCs
-    double: Ints  # who passes most easily for the user
-    double_auc: Floats
+    lookalike: Ints  # who passes most easily for the user
+    lookalike_auc: Floats
 
     def __add__(self, other: Self) -> Self:
         total = super().__add__(other)
-        level = (self.double_auc == other.double_auc) & (self.double < other.double)
-        mine = (self.double_auc < other.double_auc) | level
-        total.double = np.where(mine, self.double, other.double)
-        total.double_auc = np.where(mine, self.double_auc, other.double_auc)
+        level = (self.lookalike_auc == other.lookalike_auc) & (self.lookalike < other.lookalike)
+        mine = (self.lookalike_auc < other.lookalike_auc) | level
+        total.lookalike = np.where(mine, self.lookalike, other.lookalike)
+        total.lookalike_auc = np.where(mine, self.lookalike_auc, other.lookalike_auc)
         return total
 
 
@@ -86,8 +86,8 @@ class PairFigures:
     mean_user_auc: Estimate
     chance_variance: float  # of `mean_user_auc`, were scores blind to the author
     user_auc: Floats  # NaN for a user without own or swapped pairs
-    double: Ints
-    double_auc: Floats
+    lookalike: Ints
+    lookalike_auc: Floats
 
 
 class OwnPairs:
@@ -97,7 +97,7 @@ class OwnPairs:
     """
 
     def __init__(self, raw: Floats, owner: Ints, written: Ints, group: Ints) -> None:
-        self.owner, self.users, self.ranks = owner, len(group), Ranks(raw)
+        self.owner, self.users, self.ranks = owner, len(group), Ranker(raw)
         self.rank, self.written, self.group = self.ranks(raw), written, group
         self.spans = np.searchsorted(owner, np.arange(self.users + 1))
         self.has_baseline = np.diff(self.spans) > 0
@@ -136,8 +136,8 @@ class OwnPairs:
         if len(told := np.flatnonzero(sizes >= FEW_WINDOWS)):
             auc = beaten.take(told, axis=1) / np.outer(twice, sizes[told])
             auc[baselines[:, None] == authors[told]] = np.inf
-            sums.double[baselines] = authors[told][auc.argmin(axis=1)]
-            sums.double_auc[baselines] = auc.min(axis=1)
+            sums.lookalike[baselines] = authors[told][auc.argmin(axis=1)]
+            sums.lookalike_auc[baselines] = auc.min(axis=1)
 
     def _among(self, baselines: Ints, rank: Ints) -> Ints:
         """Ranks among all own scores, as ranks among those of each row's baseline."""
@@ -175,8 +175,8 @@ class OwnPairs:
             mean_user_auc=Estimate(mean, moves, judged / judged.sum()),
             chance_variance=float(((k + m + 1) / (12.0 * k * m)).sum() / judged.sum() ** 2),
             user_auc=np.where(judged, sums.user_auc, np.nan),
-            double=sums.double,
-            double_auc=np.where(judged, sums.double_auc, np.inf),
+            lookalike=sums.lookalike,
+            lookalike_auc=np.where(judged, sums.lookalike_auc, np.inf),
         )
 
     def _curve(self, at_least: Ints) -> Curve:

@@ -220,7 +220,7 @@ def _unprotected(result: Crossing) -> Iterator[list[Table]]:
         ),
         Table(
             ["This person", "passes for", "AUC"],
-            [(it.intruder, it.account, it.auc) for it in result.confusions],
+            [(it.intruder, it.account, it.auc) for it in result.lookalikes],
             "At 0.5 or less the baseline cannot tell them apart. These are the extremes of many "
             "pairs, so some are luck.",
             text=2,

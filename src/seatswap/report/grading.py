@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from seatswap.report import charts
 from seatswap.report.story import Plot, Section, Story, Table
 from seatswap.report.wording import counted, figure, percent, span
-from seatswap.trials.grading import SIGNIFICANT, Grades, Product
+from seatswap.trials.grading import SIGNIFICANT, Grade, Grades
 
 MEASURES = {"auc": "AUC", "excess_hit_rate": "excess hit rate"}
 LISTED = 200  # victims
@@ -41,7 +41,7 @@ def _p(value: float) -> str:
     return "p < 0.001" if value < 0.001 else f"p = {value:.3f}"
 
 
-def _verdict(it: Product, sets: int) -> str:
+def _verdict(it: Grade, sets: int) -> str:
     verdict = f"cannot be told from chance ({_p(it.p)}, and it takes {SIGNIFICANT:g} or less)"
     if it.beats_chance:
         verdict = f"does better than chance ({_p(it.p)})"

@@ -21,7 +21,7 @@ def unsettled(db: Db, watch_id: int, count: int | None = None) -> Sequence[Row]:
 
 def apply(db: Db, model: Model, judged: Sequence[Row]) -> None:
     """Change the model in memory. Doing so twice is the same as doing so once."""
-    if model.history is not None:  # a detector that can only be refitted
+    if not model.can_update:
         return
 
     def windows(wanted: Sequence[tuple[Row, int | None]]) -> Iterator[Windows]:

@@ -5,6 +5,8 @@ from collections import defaultdict
 from collections.abc import Callable, Iterator, Mapping
 from typing import Any
 
+from seatswap.logs.identities import NOT_BARE
+
 SHORT = 5  # a shorter name counts only as a word of its own, or "al" would blot out "normal"
 _SEPARATORS = str.maketrans({"_": ".", "-": ".", " ": ".", "+": ".", "İ": "i", "ς": "σ"})  # noqa: RUF001
 
@@ -16,7 +18,7 @@ def _folded(text: str) -> str:
 
 def _spellings(name: str) -> Iterator[str]:
     """An account's name without its domain, run together, and as a URL spells it."""
-    local = _folded(re.split(r"[\\/]", name)[-1].partition("@")[0])
+    local = _folded(re.sub(NOT_BARE, "", name))
     yield from (local, local.replace(".", ""), local.replace(".", "%20"))
 
 

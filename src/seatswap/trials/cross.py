@@ -18,7 +18,7 @@ from seatswap.logs import Log
 from seatswap.measures.arrays import Floats, Ints
 from seatswap.measures.pairs import FEW_WINDOWS
 from seatswap.trials.entry import Entry, Run
-from seatswap.trials.results import Account, Budget, Confusion, Crossing, DetectorResult
+from seatswap.trials.results import Account, Budget, Crossing, DetectorResult, Lookalike
 from seatswap.trials.seating import FEWEST_FOR_FOLDS, Period, Seating
 from seatswap.trials.trial import Outcome
 from seatswap.windows.parts import count, where
@@ -29,8 +29,8 @@ LISTED = 10  # accounts in each list
 ON_THE_SCALE = "Scores above"  # how the note about the scale begins
 
 
-@dataclass(frozen=True)
-class Plan:
+@dataclass(frozen=True, kw_only=True)
+class CrossOptions:
     window: str | None = None
     min_history: int = 10
     trial: str = "both"
@@ -47,25 +47,25 @@ class Plan:
 
 
 @dataclass(frozen=True)
-class Study:
+class Contest:
     result: Crossing
     runs: list[Run]
     best: Run
 
 
-def cross(periods: Periods, makers: Makers, plan: Plan) -> Study:
+def cross(periods: Periods, makers: Makers, options: CrossOptions) -> Contest:
     """Run on the training and validation periods. The test period is not looked at."""
-    schema = Schema.learn(periods.training, plan.window, plan.peers, plan.kinds)
+    schema = Schema.learn(periods.training, options.window, options.peers, options.kinds)
     logs = periods.training, periods.validation
     history, later = each(schema.windows, logs, len(periods.training.events))
-    seating = Seating.of(periods.training, schema, history, plan.min_history)
-    if plan.intruders:
-        seating = seating.at_tables(plan.intruders, plan.seed)
+    seating = Seating.of(periods.training, schema, history, options.min_history)
+    if options.intruders:
+        seating = seating.at_tables(options.intruders, options.seed)
     period = seating.period(later)
     seating.require_pairs(period)
-    runs = [_run(name, makers[name], periods.training, seating, period, plan) for name in makers]
-    best = _choose(runs, plan.alerts_per_day)
-    outcomes = {run: played(run, plan.trial) for run in runs}
+    runs = [_run(name, makers[name], periods.training, seating, period, options) for name in makers]
+    best = _choose(runs, options.alerts_per_day)
+    outcomes = {run: played(run, options.trial) for run in runs}
     headline = outcomes[best][best.headline]
     assert headline is not None
     useful = headline.beats_chance and best.entry.name != "random"
@@ -81,21 +81,21 @@ def cross(periods: Periods, makers: Makers, plan: Plan) -> Study:
         left_out_fields=schema.left_out,
         identifying_fields=[field.name for field in schema.fields if field.names_person],
         recommended=best.entry.name if useful else None,
-        budget=Budget(plan.alerts_per_day, None if plan.alerts_per_day else FALSE_ALARMS),
+        budget=Budget(options.alerts_per_day, None if options.alerts_per_day else FALSE_ALARMS),
         operating_point=best.operating_point(headline),
         detectors=[figures(run.entry.name, outcomes[run]) for run in runs],
         least_protected=_least_protected(best, headline),
-        confusions=_confusions(best, accounts),
+        lookalikes=_lookalikes(best, accounts),
         identities_joined=periods.training.joined,
         not_enrolled={reason: len(users) for reason, users in absent.items()},
         not_enrolled_examples={reason: users[: 2 * LISTED] for reason, users in absent.items()},
-        notes=[*_notes(best, plan, useful), *periods.training.notes],
+        notes=[*_notes(best, options, useful), *periods.training.notes],
     )
-    return Study(result, runs, best)
+    return Contest(result, runs, best)
 
 
 def by_source(
-    periods: Periods, entry: Entry, plan: Plan
+    periods: Periods, entry: Entry, options: CrossOptions
 ) -> dict[str, DetectorResult | None] | None:
     """One detector on each of several sources alone; None where one is too thin for that."""
     if "source" not in periods.training.events.columns:
@@ -108,7 +108,7 @@ def by_source(
         with suppress(InputError):
             if count(training) and count(validation):
                 part = Periods(training, validation, None, periods.cuts)
-                return cross(part, {entry.name: entry.make}, plan).result.detectors[0]
+                return cross(part, {entry.name: entry.make}, options).result.detectors[0]
         return None
 
     return {source: alone(source) for source in periods.training.sources}
@@ -124,14 +124,19 @@ def figures(name: str, outcomes: Mapping[str, Outcome | None]) -> DetectorResult
 
 
 def _run(
-    name: str, make: Callable[[], Detector], log: Log, seating: Seating, period: Period, plan: Plan
+    name: str,
+    make: Callable[[], Detector],
+    log: Log,
+    seating: Seating,
+    period: Period,
+    options: CrossOptions,
 ) -> Run:
     history, folds = seating.history, []
     try:
-        model = Model.fit(name, make, log.reading, seating.schema, history, plan.seed)
-        model.update = plan.update
-        if plan.trial != "colleagues" and len(period.seated.users) >= FEWEST_FOR_FOLDS:
-            for outsiders in seating.outsiders(plan.seed):
+        model = Model.fit(name, make, log.reading, seating.schema, history, options.seed)
+        model.update = options.update
+        if options.trial != "colleagues" and len(period.seated.users) >= FEWEST_FOR_FOLDS:
+            for outsiders in seating.outsiders(options.seed):
                 insiders = history.take(~history.belong_to(outsiders))
                 fold = (
                     rehearsed(make, insiders).detector
@@ -144,7 +149,7 @@ def _run(
         raise InputError(f"{name}: {error}") from error
     early = period.halves[0]
     run.live.threshold, run.live.alert_rate = choose_threshold(
-        run.peaks[early], period.windows.day[early], history.timed, plan.alerts_per_day
+        run.peaks[early], period.windows.day[early], history.timed, options.alerts_per_day
     )
     return run
 
@@ -193,22 +198,25 @@ def _least_protected(run: Run, outcome: Outcome) -> list[Account]:
     ]
 
 
-def _confusions(run: Run, outcome: Outcome) -> list[Confusion]:
+def _lookalikes(run: Run, outcome: Outcome) -> list[Lookalike]:
     seated = run.period.seated
-    aucs = np.array([fold.double_auc for fold in outcome.figures])
-    auc, double = aucs.min(axis=0), [outcome.figures[fold].double for fold in aucs.argmin(axis=0)]
+    aucs = np.array([fold.lookalike_auc for fold in outcome.figures])
+    auc, lookalike = (
+        aucs.min(axis=0),
+        [outcome.figures[fold].lookalike for fold in aucs.argmin(axis=0)],
+    )
     judged = np.flatnonzero((np.diff(seated.spans) >= FEW_WINDOWS) & np.isfinite(auc))
     return [
-        Confusion(seated.users[double[user][user]], seated.users[user], float(auc[user]))
+        Lookalike(seated.users[lookalike[user][user]], seated.users[user], float(auc[user]))
         for user in _lowest(judged, auc)
     ]
 
 
-def _notes(run: Run, plan: Plan, useful: bool) -> Iterator[str]:
+def _notes(run: Run, options: CrossOptions, useful: bool) -> Iterator[str]:
     model, threshold, seated = run.entry.model, run.live.threshold, run.period.seated
     if not useful:
         yield "No detector is recommended: none does better than chance on this log."
-    if plan.trial != "colleagues" and "strangers" not in run.trials:
+    if options.trial != "colleagues" and "strangers" not in run.trials:
         yield (
             f"There is no stranger trial: it needs {FEWEST_FOR_FOLDS} enrolled users who can swap "
             f"seats, and there are {len(seated.users)}. Figures on colleagues may flatter."
@@ -224,11 +232,11 @@ def _notes(run: Run, plan: Plan, useful: bool) -> Iterator[str]:
         yield SATURATED
     if naming := [field.name for field in model.schema.fields if field.names_person]:
         yield f"Each of {listed(naming)} nearly names the person, which makes swaps easy to notice."
-    if plan.intruders:
-        yield f"Each baseline meets about {plan.intruders} intruders, drawn at random."
+    if options.intruders:
+        yield f"Each baseline meets about {options.intruders} intruders, drawn at random."
     elif len({run.entry.seating.groups.get(user, "") for user in seated.users}) > 1:
         yield "Seats are swapped only between accounts of one class that use the same sources."
     if few := int((np.diff(seated.spans) < FEW_WINDOWS).sum()):
         yield f"Accounts with under {FEW_WINDOWS} scored windows ({few:,}) are not judged singly."
-    if plan.update:
+    if options.update:
         yield "Workload follows the updating model. Hit rates are against the baselines as fitted."

@@ -25,7 +25,7 @@ SIGNIFICANT = 0.025  # one-sided, to match the 95% intervals
 
 
 @dataclass(frozen=True)
-class Product:
+class Grade:
     """`p` is the chance of doing this well against the controls without seeing the swaps. It
     rests on the scores if there are any; without them, the AUC and what follows it are None."""
 
@@ -66,7 +66,7 @@ class Grades:
     grace_hours: float
     untouched_accounts: int
     days: float
-    products: list[Product]
+    products: list[Grade]
     comparisons: list[Comparison]
     victims: list[Victim]
     notes: list[str]
@@ -142,14 +142,14 @@ def _study(scores: dict[str, Floats], sets: int) -> tuple[list[ModelFigures], li
 
 def _product(
     name: str, rule: str, seen: pl.DataFrame, model: ModelFigures, false_alarms: int, days: float
-) -> Product:
+) -> Grade:
     sets = seen.height // 2
     counts = Confusion.of_alerts(None, np.arange(2 * sets) < sets, seen["alert"].to_numpy())
     hit, control = counts.tp / sets, counts.fp / sets
     hits, controls, excess = wilson(hit, sets), wilson(control, sets), hit - control
     evidence = seen["score" if "score" in seen else "alert"].cast(pl.Float64).to_numpy()
     p, waits = sign_test(evidence[:sets], evidence[sets:]), seen["hours"][:sets].drop_nulls()
-    return Product(
+    return Grade(
         name,
         beats_chance=p <= SIGNIFICANT,
         p=p,
@@ -181,7 +181,7 @@ def sign_test(victims: Floats, controls: Floats) -> float:
     return float(bdtrc(wins - 1, wins + losses, 0.5)) if wins else 1.0
 
 
-def _notes(products: list[Product], exports: Mapping[str, Alerts], sets: int) -> Iterator[str]:
+def _notes(products: list[Grade], exports: Mapping[str, Alerts], sets: int) -> Iterator[str]:
     for it in products:
         yield from (f"{it.name}: {note}" for note in exports[it.name].notes)
         if it.auc is None:

@@ -57,17 +57,17 @@ class Ranked:
     report: Path | None = None
 
 
-def rank(periods: Periods, makers: Makers, plan: cross.Plan, points: int) -> Ranked:
+def rank(periods: Periods, makers: Makers, options: cross.CrossOptions, points: int) -> Ranked:
     if len(makers) < 2:
         raise InputError("A ranking needs two detectors. Repeat --detector.")
-    crossed = cross.cross(periods, makers, plan).result
+    crossed = cross.cross(periods, makers, options).result
     figures: Figures = {
         trial: {it.name: m.mean_user_auc for it in crossed.detectors if (m := getattr(it, trial))}
         for trial in METHODS[:2]
     }
     # The table has no scores or thresholds, so what is noted of their scale does not apply.
     notes = [note for note in crossed.notes if not note.startswith(cross.ON_THE_SCALE)]
-    seed = plan.seed
+    seed = options.seed
 
     def by_labels(events: SingleEvents) -> list[str]:
         users = events.users(synthetic.USERS, seed)
@@ -87,7 +87,7 @@ def rank(periods: Periods, makers: Makers, plan: cross.Plan, points: int) -> Ran
     methods = {"synthetic events": by_labels, "EM and MV": by_volume}
     for name, method in methods.items():
         try:
-            events = events or SingleEvents.of_log(periods, plan.kinds)
+            events = events or SingleEvents.of_log(periods, options.kinds)
             notes += method(events)
         except InputError as error:
             notes.append(f"There are no figures for {name}. {error}")

@@ -79,7 +79,7 @@ class Account:
 
 
 @dataclass(frozen=True)
-class Confusion:
+class Lookalike:
     intruder: str
     account: str
     auc: float
@@ -146,7 +146,7 @@ class Crossing:
     operating_point: OperatingPoint
     detectors: list[DetectorResult]
     least_protected: list[Account]
-    confusions: list[Confusion]
+    lookalikes: list[Lookalike]
     identities_joined: float | None  # with several sources, the share found in more than one
     not_enrolled: dict[str, int]  # by reason
     not_enrolled_examples: dict[str, list[str]]

@@ -12,7 +12,7 @@ from seatswap.core.files import write_text
 from seatswap.core.pseudonyms import Pseudonyms
 from seatswap.core.results import plain
 from seatswap.core.settings import home
-from seatswap.trials.cross import Plan, figures, played
+from seatswap.trials.cross import CrossOptions, figures, played
 from seatswap.trials.entry import Run
 from seatswap.trials.results import Final
 from seatswap.windows.split import Periods
@@ -22,7 +22,7 @@ VERSION = 1
 NOTHING_SEALED = "Nothing is sealed for --final to open. Give --split two cuts inside the log."
 
 
-def open_test(chosen: Run, periods: Periods, plan: Plan) -> tuple[Final, Run]:
+def open_test(chosen: Run, periods: Periods, options: CrossOptions) -> tuple[Final, Run]:
     """Score the sealed period with the chosen model, at the threshold already chosen."""
     if periods.test is None:
         raise InputError(NOTHING_SEALED)
@@ -36,12 +36,12 @@ def open_test(chosen: Run, periods: Periods, plan: Plan) -> tuple[Final, Run]:
         "update": model.update,
         "schema": asdict(model.schema),
         "split": periods.cuts,
-        "min_history": plan.min_history,
-        "seed": plan.seed,
+        "min_history": options.min_history,
+        "seed": options.seed,
     }
     earlier = _record(period.windows, plain(settings))
     run = Run(chosen.entry, period, model, chosen)
-    outcomes = played(run, plan.trial)
+    outcomes = played(run, options.trial)
     result = figures(model.name, outcomes)
     final = Final(
         start=periods.cuts[-1],

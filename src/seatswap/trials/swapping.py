@@ -28,8 +28,8 @@ FOREVER = 2**61
 WEEK = timedelta(weeks=1)
 
 
-@dataclass(frozen=True)
-class Plan:
+@dataclass(frozen=True, kw_only=True)
+class SwapOptions:
     """What `swap` was asked for. Durations are in microseconds."""
 
     split: datetime
@@ -42,7 +42,7 @@ class Plan:
     seed: int
 
 
-def swapped(log: Log, plan: Plan) -> pl.DataFrame:
+def swapped(log: Log, options: SwapOptions) -> pl.DataFrame:
     """For each event of a set's stretch: `row`, `set`, `role`, `user`, `time`, and `now`, the
     account that it ends up in."""
     times = log.events["time"].to_physical().to_numpy()
@@ -50,18 +50,18 @@ def swapped(log: Log, plan: Plan) -> pl.DataFrame:
     events = events.with_columns(
         at=times, day=wall_clock(times, log.reading.timezone or "UTC") // DAY
     )
-    split = int(pl.Series([plan.split]).to_physical()[0])
+    split = int(pl.Series([options.split]).to_physical()[0])
     room = int(times.max()) - split
-    length = plan.length or min(LENGTH, max(room // 2, 1))
+    length = options.length or min(LENGTH, max(room // 2, 1))
     if length > room + DAY:
         raise InputError(
             f"The log runs for {room / DAY:.1f} days after the split, less than a stretch. "
             "Shorten --stretch, or move --split."
         )
-    rng, people = np.random.default_rng(plan.seed), _eligible(log, events, split, plan)
+    rng, people = np.random.default_rng(options.seed), _eligible(log, events, split, options)
     if people.height < len(ROLES):
         raise InputError(
-            f"A swap needs three accounts with {plan.min_history} active days before the split, "
+            f"A swap needs three accounts with {options.min_history} active days before the split, "
             f"and this log has {people.height}. Give a longer log, lower --min-history or move "
             "--split."
         )
@@ -74,28 +74,30 @@ def swapped(log: Log, plan: Plan) -> pl.DataFrame:
     held = ordered.searchsorted(tried + length) - ordered.searchsorted(tried)
     starts = tried[held.argmax(axis=0), np.arange(slots)]
     sets = _sets(events, people, starts, length, rng)
-    inside = _between_gaps(events.join(sets, on="user"), split, length, plan.gap)
+    inside = _between_gaps(events.join(sets, on="user"), split, length, options.gap)
     inside = inside.filter(pl.col("user").n_unique().over("set") == len(ROLES))
     if inside.is_empty():
         raise InputError(
-            f"Of {people.height:,} accounts with {plan.min_history} active days before the split, "
-            "no three of one kind are active in a stretch and idle at both its ends. Lower "
+            f"Of {people.height:,} accounts with {options.min_history} active days before the "
+            "split, no three of one kind are active in a stretch and idle at both its ends. Lower "
             "--min-history or --gap, lengthen --stretch, or move --split."
         )
-    drawn = rng.permutation(inside["set"].unique().sort())[: plan.most].tolist()
+    drawn = rng.permutation(inside["set"].unique().sort())[: options.most].tolist()
     inside = inside.filter(pl.col("set").is_in(drawn))
     role, user = pl.col("role"), pl.col("user")
     victim, donor = (user.filter(role == name).first().over("set") for name in ("victim", "donor"))
     moved = pl.when(role == "donor").then(victim)
-    now = moved.when((role == "victim") & (not plan.keep_working)).then(donor).otherwise(user)
+    now = moved.when((role == "victim") & (not options.keep_working)).then(donor).otherwise(user)
     return inside.select("row", pl.col("set").rank("dense"), role, user, "time", now=now)
 
 
-def _eligible(log: Log, events: pl.DataFrame, split: int, plan: Plan) -> pl.DataFrame:
+def _eligible(log: Log, events: pl.DataFrame, split: int, options: SwapOptions) -> pl.DataFrame:
     """Accounts with history enough, and the group that each may swap in."""
-    wanted = log.people.filter(pl.col("class").is_in(ACCOUNTS[plan.accounts or PEOPLE]))["user"]
+    wanted = log.people.filter(pl.col("class").is_in(ACCOUNTS[options.accounts or PEOPLE]))["user"]
     days = events.filter(pl.col("at") < split).group_by("user").agg(pl.col("day").n_unique())
-    people = days.filter(pl.col("day") >= plan.min_history, pl.col("user").is_in(wanted.implode()))
+    people = days.filter(
+        pl.col("day") >= options.min_history, pl.col("user").is_in(wanted.implode())
+    )
     group = pl.col("user").replace_strict(swap_groups(log), default="", return_dtype=pl.String)
     return people.select("user", group=group)
 

@@ -1,6 +1,6 @@
 """Made-up events, labelled by how probable each is under its user's history."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, Self
@@ -166,8 +166,8 @@ def _figures(
     detector.fit(history)
     users = [*zip(drawn, np.split(own_scores(detector, windows), windows.spans[1:-1]), strict=True)]
 
-    def only(kind: str) -> float | None:
-        kept = [(it.abnormal, raw, ~it.abnormal | getattr(it, kind)) for it, raw in users]
+    def only(kind: Callable[[Drawn], Bools]) -> float | None:
+        kept = [(it.abnormal, raw, ~it.abnormal | kind(it)) for it, raw in users]
         aucs = [auc(truth[among], raw[among]) for truth, raw, among in kept]
         known = [value for value in aucs if value is not None]
         return float(np.mean(known)) if known else None
@@ -179,8 +179,8 @@ def _figures(
         mean_user_auc=float(aucs.mean()),
         mean_user_auc_interval=interval(float(aucs.mean()), aucs.var() / max(df, 1), df),
         hit_at_1pct=float(np.array([curve.hit_at(0.01) for curve in curves]).mean()),
-        near_miss_auc=only("near"),
-        new_combination_auc=only("familiar"),
+        near_miss_auc=only(lambda it: it.near),
+        new_combination_auc=only(lambda it: it.familiar),
         favoured=isinstance(detector, Counted) and not isinstance(detector, Random),
     )
 

@@ -11,7 +11,7 @@ from seatswap.core.errors import InputError
 from seatswap.core.threads import ahead
 from seatswap.logs import shapes
 from seatswap.logs.declared import built_in
-from seatswap.logs.drafts import FILE, Files, rows_of
+from seatswap.logs.drafts import FILE, Files, batches_of
 from seatswap.logs.shapes import Records, Shape
 from seatswap.tables import limits
 from seatswap.tables.cells import BAD, EXTRA, numbered
@@ -156,7 +156,7 @@ def is_viewer(records: Records) -> bool:
 
 def viewer(shape: Shape, files: Files) -> Iterator[pl.DataFrame]:
     """Event Viewer's CSV has no name for its last column, the message."""
-    for rows in rows_of(files):
+    for rows in batches_of(files):
         unnamed = [name for name in rows.columns if name.startswith("column_")]
         message = rows[unnamed[-1] if unnamed else EXTRA if EXTRA in rows else BAD].cast(pl.String)
         found = shapes.from_rows(shape, rows.with_columns(message.is_null().alias(BAD)))

@@ -22,7 +22,7 @@ NO_LOG = re.compile(
 
 
 @dataclass
-class Plan:
+class ReadPlan:
     """The readers with their files, and the files of a folder that are no logs."""
 
     reading: Reading
@@ -78,14 +78,14 @@ class Plan:
         self, logs: list[tuple[int, Source]], found: set[int]
     ) -> list[tuple[int, Source]]:
         """Returns the files that are in no declared format."""
-        from seatswap.logs.detection import Detector, source_name
+        from seatswap.logs.detection import FormatFinder, source_name
         from seatswap.logs.formats import cert
 
-        detector, tables = Detector(self.reading), []
+        finder, tables = FormatFinder(self.reading), []
         for at, source in logs:
             if at in found and cert.is_answer(Path(source.name)):
                 self._pass(source, "CERT's answers")
-            elif (shape := detector.shape(source)) is None:
+            elif (shape := finder.shape(source)) is None:
                 tables.append((at, source))
             elif isinstance(shape, str):
                 self._pass(source, shape, is_named=len(logs) == 1)
@@ -97,7 +97,7 @@ class Plan:
             if (
                 name
                 and self.readers
-                and not (tables or option in detector.used or self.reading.sources)
+                and not (tables or option in finder.used or self.reading.sources)
             ):
                 raise InputError(
                     f"--{option}: the records of {logs[0][1].name} have no key {name!r}. "
@@ -131,7 +131,7 @@ class Plan:
         reader.layouts[at] = layout
         self.files.setdefault(name, []).append((at, source))
 
-    def again(self, source: Source) -> "Plan":
+    def again(self, source: Source) -> "ReadPlan":
         """The plan of one file, for more of that file."""
         plan = copy(self)
         plan.files = {name: [(0, source)] for name in self.files}
