@@ -1,8 +1,8 @@
 """A billion pairs.
 
 10,000 simulated users and 50 million events in a 5 GB CSV file; `default` on the colleague trial,
-whole process, run once. The floor is Polars streaming the file into counts for each user, day and
-field, plus one SciPy product of the baselines and the scored windows, in strips.
+whole process, run once. The floor is Polars reading the file into memory as integers and counting
+them for each baseline and scored day, plus one SciPy product of the two, in strips on both cores.
 """
 
 import json

@@ -1,14 +1,23 @@
 """What the benchmarks share: timing a call or a whole process, and the row of results."""
 
-import os
 import subprocess
 import sys
+import tempfile
 import time
 from dataclasses import dataclass
 from pathlib import Path
 
 SEATSWAP = [sys.executable, "-m", "seatswap"]
 PUBLIC_DATA = Path(__file__).parents[2] / "shared" / "data"
+# A process inherits its parent's peak memory, so a small one starts it.
+LAUNCHER = """
+import os, sys, time
+start = time.perf_counter()
+_, status, usage = os.wait4(os.posix_spawnp(sys.argv[2], sys.argv[2:], os.environ), 0)
+with open(sys.argv[1], "w") as figures:
+    print(time.perf_counter() - start, usage.ru_maxrss / 1024, file=figures)
+sys.exit(os.waitstatus_to_exitcode(status))
+"""
 
 
 @dataclass
@@ -32,16 +41,10 @@ def timed(call, repeats=3):
 
 def timed_process(command, repeats=3, **options):
     """The best wall time of a whole process, and its peak memory in MB."""
-    peaks = []
-
-    def run():
-        process = subprocess.Popen(
-            list(map(str, command)), **{"stdout": subprocess.DEVNULL} | options
-        )
-        _, status, usage = os.wait4(process.pid, 0)
-        process.returncode = os.waitstatus_to_exitcode(status)
-        if process.returncode:
-            raise subprocess.CalledProcessError(process.returncode, command)
-        peaks.append(usage.ru_maxrss / 1024)
-
-    return timed(run, repeats), max(peaks)
+    runs = []
+    for _ in range(repeats):
+        with tempfile.NamedTemporaryFile("r") as figures:
+            launch = [sys.executable, "-S", "-c", LAUNCHER, figures.name, *map(str, command)]
+            subprocess.run(launch, check=True, **{"stdout": subprocess.DEVNULL} | options)
+            runs.append([*map(float, figures.read().split())])
+    return min(seconds for seconds, _ in runs), max(peak for _, peak in runs)

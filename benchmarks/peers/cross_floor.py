@@ -8,41 +8,40 @@ import polars as pl
 from scipy import sparse
 
 path, split = sys.argv[1:]
-fields = ["action", "resource", "device", "ip", "hour", "bytes"]
-log = pl.scan_csv(path).with_columns(
-    day=pl.col("time").str.head(10),
-    hour=pl.col("time").str.slice(11, 2),
-    bytes=(4 * pl.col("bytes").log1p()).cast(int),
+time, texts = pl.col("time"), ["user", "action", "resource", "device", "ip"]
+codes = {name: pl.col(name).cast(pl.Categorical(pl.Categories(name))) for name in texts}
+# Training days all count as day 0: a baseline.
+day = pl.when(time >= split).then(time.str.slice(5, 5).str.replace("-", "").cast(pl.UInt32))
+log = (
+    pl.scan_csv(path)
+    .select(
+        **{name: code.to_physical() for name, code in codes.items()},
+        day=day.fill_null(0),
+        hour=time.str.slice(11, 2).cast(pl.UInt32),
+        bytes=(4 * pl.col("bytes").log1p()).cast(pl.UInt32),
+    )
+    .collect(engine="streaming")
 )
-# Training days all count as one: a baseline.
-window = pl.when(pl.col("day") >= split).then("day")
-grouped = pl.collect_all(
-    [
-        log.group_by(pl.col("user").hash(), window.hash(), token=pl.col(name).hash(seed)).agg(
-            count=pl.len(), late=(pl.col("day") >= split).first()
-        )
-        for seed, name in enumerate(fields)
-    ],
-    engine="streaming",
-)
-counts = pl.concat(grouped).with_columns(pl.col("token").rank("dense"))
+users = log["user"].max() + 1
+row = log.drop_in_place("day").cast(pl.Int64) * users + log.drop_in_place("user")
 
 
-def matrix(rows):
-    row = rows.select((pl.col("user") ^ pl.col("day")).rank("dense") - 1).to_series()
-    shape = row.max() + 1, counts["token"].max() + 1
-    return sparse.csr_array((rows["count"].cast(float), (row, rows["token"])), shape)
+def grouped(tokens):
+    cells = (row * 2**32 + tokens.fill_null(0)).sort().rle().struct.unnest()
+    rows, columns = np.divmod(cells["value"].to_numpy(), 2**32)
+    return sparse.csr_array((cells["len"].cast(float), (rows, columns)))
 
 
-baselines, windows = matrix(counts.filter(~pl.col("late"))), matrix(counts.filter("late"))
+counts = sparse.hstack([grouped(tokens) for tokens in log], format="csr")
+baselines, later = counts[:users], counts[users:]
+windows = later[np.diff(later.indptr) > 0].tocsc()
 
 
 def strip(at):
     rows = baselines[at : at + 32]
     used = np.unique(rows.indices)
-    return (columns[:, used] @ rows[:, used].toarray().T).size
+    return (windows[:, used] @ rows[:, used].toarray().T).size
 
 
-columns = windows.tocsc()
 with ThreadPoolExecutor(2) as pool:
-    print(sum(pool.map(strip, range(0, baselines.shape[0], 32))))
+    print(sum(pool.map(strip, range(0, users, 32))))
