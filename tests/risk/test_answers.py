@@ -80,6 +80,15 @@ def test_a_study_serves_as_a_panel(study):
     assert ("expert-1" in report, ", line " in report) == (True, False)
 
 
+@pytest.mark.parametrize("name", ["key.csv", "sheets/expert-1.csv"])
+def test_an_export_never_replaces_a_file_of_the_study(study, name):
+    with pytest.raises(InputError, match="is an input"):
+        api.panel(study, export=study / name)
+    scores = api.panel(study).table.select("case", vendor="consensus")
+    with pytest.raises(InputError, match="is an input"):
+        api.evaluate(scores, panel=study, export=study / name)
+
+
 def test_a_wrong_folder_is_explained(study, cli):
     assert "no folder or file stduy" in cli("risk", "compare", "stduy").err
     assert f"such as {study}." in cli("risk", "compare", study / "sheets").err

@@ -42,17 +42,19 @@ def _check_outputs(out: AnyPath | None, export: AnyPath | None, *inputs: object)
 
 def _judgments(
     source: TableLike, coding: Coding, id: str | None, id_required: bool, **layout: Any
-) -> Judgments:
-    """From a panel's own table, or from the sheets in a study's folder."""
+) -> tuple[Judgments, list[Path]]:
+    """From a panel's own table, or from a study's folder, whose files are returned too."""
     if not is_folder(source):
         table = read_table(source)
         key = id if id_required else id and table.find(id)
-        return read_panel(table, id=key, coding=coding, **layout)
+        return read_panel(table, id=key, coding=coding, **layout), []
     from seatswap.risk.study import Study
 
-    answers = Study.open(source).answers(ranks=coding.ranks)
+    study = Study.open(source)
+    answers = study.answers(ranks=coding.ranks)
     read = read_panel(answers.panel, coding=coding)
-    return replace(read, source=str(source), notes=tuple(answers.notes))
+    read = replace(read, source=str(source), notes=tuple(answers.notes))
+    return read, study.files + answers.files
 
 
 def evaluate(
@@ -119,7 +121,8 @@ def evaluate(
         result = against_column(scored, models, column, coding, settings, _texts(accept))
     else:
         layout = {"rater": rater, "judgment": judgment, "columns": _texts(columns)}
-        judgments = _judgments(panel, coding, scored.id, id_required=False, **layout)
+        judgments, study = _judgments(panel, coding, scored.id, id_required=False, **layout)
+        _check_outputs(out, export, study)
         models = scored.scores(_texts(score), _texts(lower), None)
         result = against_panel(scored, models, judgments, consensus, settings, _texts(accept))
     result = replace(result, findings=findings(result))
@@ -154,9 +157,9 @@ def panel(
     under its real id).
     """
     coding = Coding(level, _texts(positive), _texts(negative), _texts(order), ranks)
-    _check_outputs(out, export, judgments)
     layout = {"rater": rater, "judgment": judgment, "columns": _texts(columns)}
-    read = _judgments(judgments, coding, id, id_required=True, **layout)
+    read, study = _judgments(judgments, coding, id, id_required=True, **layout)
+    _check_outputs(out, export, judgments, study)
     if len(read.raters) < 2:
         raise InputError(
             f"{read.source} has one rater, and agreement needs two. Give each rater a column, use "

@@ -19,7 +19,7 @@ from seatswap.risk.catalogue.files import CatalogueLike
 from seatswap.risk.judged import Judged
 from seatswap.risk.observations import read_observations
 from seatswap.risk.record import Record
-from seatswap.risk.study import FILES, Study
+from seatswap.risk.study import Study
 
 
 @dataclass(frozen=True)
@@ -62,7 +62,7 @@ def gather(
     elif sheets:
         raise InputError("Give either --sheets or --judgments, not both.")
     if study:
-        inputs += [study.folder / name for name in FILES]
+        inputs += study.files
         cases = study.folder / "cases.csv"
         catalogue = study.folder / "catalogue.yaml" if catalogue is None else catalogue
     read = files.load(catalogue)

@@ -105,6 +105,10 @@ class Study:
             ) from error
         raise InputError(f"{path} is from a newer seatswap. Upgrade to read it.")
 
+    @property
+    def files(self) -> list[Path]:
+        return [self.folder / name for name in FILES]
+
     def key(self) -> pl.DataFrame:
         table = tables.read_table(self.folder / "key.csv")
         names = {name: table.text(name) for name in ("item", "expert", "case")}
