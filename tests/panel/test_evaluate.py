@@ -212,6 +212,13 @@ def test_the_export_holds_the_figures_and_no_formula():
     assert read_table("models.csv").numbers("auc_low")[0] == result.models[0].auc_interval[0]
 
 
+def test_grouping_is_not_advised_for_ids_that_must_be_unique():
+    twice = pl.concat([cases(8)] * 2)
+    for options in ({"id": "case"}, {"panel": cases(8).select("case", "truth")}):
+        with pytest.raises(InputError, match=r"Keep one row for each case\. Repeated"):
+            api.evaluate(twice, **options)
+
+
 def test_a_report_never_replaces_its_input():
     cases().write_csv("models.csv")
     with pytest.raises(InputError, match="is an input"):

@@ -36,10 +36,12 @@ class ScoreTable:
     ) -> "ScoreTable":
         group = group and table.column(group)
         key = table.column(id) if id else id_column(table) if joins else table.find(*ID_COLUMNS)
-        if key == group and not (id or joins):
+        may_group = not (id or joins)
+        if key == group and may_group:
             key = None
         if key:
-            remedy = f"Keep one row for each case or, to count them as one, add --group {key}."
+            other = f" or, to count them as one, add --group {key}" if may_group else ""
+            remedy = f"Keep one row for each case{other}."
             refuse_repeats(table, key, numbered(table, key)[0], remedy)
         return cls(table, key, group, skip_incomplete, np.ones(table.frame.height, dtype=bool))
 
