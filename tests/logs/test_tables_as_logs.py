@@ -171,7 +171,7 @@ def test_a_plain_table_written_back():
     (path,) = original.write(plan, "out", attributes=["Team"])
     assert path.read_text().splitlines()[1:] == [
         "bob;31.01.2024;10:00;blue;/tmp;ann",
-        "bob;01.02.2024;08:05;blue;/home/bob/x;ann",
+        "bob;01.02.2024;08:05;blue;/home/bob/x;bob",
     ]
     with pytest.raises(InputError, match="overwrite"):
         original.write(plan, ".")
@@ -180,8 +180,8 @@ def test_a_plain_table_written_back():
 def test_a_moved_record_goes_to_its_new_users_file():
     for name in ("ann", "bob"):
         save(f"logs/{name}.csv", f"user,time,id\n{name},{ISO},{name}1\n")
-    plan = pl.DataFrame({"row": [0, 1], "user": "bob", "time": AT, "id": [1, 2]})
-    (path,) = Original("logs").write(plan, "out")
+    plan = pl.DataFrame({"row": [0, 1], "user": "bob", "time": AT})
+    (path,) = Original("logs").write(plan, "out", values=[pl.Series("id", [1, 2])])
     assert (path.name, path.read_text()) == ("bob.csv", f"user,time,id\nbob,{ISO},1\nbob,{ISO},2\n")
 
 
@@ -235,6 +235,28 @@ def test_one_name_in_two_spellings_is_one_field():
     save("logs/b.csv", f"user,time,ID\nann,{ISO},2\nann,{ISO},1\n")
     log = read_log("logs")
     assert (log.fields, log.events["id"].to_list(), log.duplicates) == (["id"], ["1", "2"], 1)
+
+
+def test_a_workbook_s_time_of_day_joins_its_date():
+    at = AT.replace(hour=15)
+    pl.DataFrame({"user": "ann", "date": [at.date()], "time": [at.time()]}).write_excel("a.xlsx")
+    assert read_log("a.xlsx").events["time"].to_list() == [at]
+
+
+@pytest.mark.parametrize(
+    ("before", "after"),
+    [
+        ("?p=%2Fhome%2Fann%2Fx", "?p=%2Fhome%2Fbob%2Fx"),
+        ("as CORP\\ann", "as CORP\\bob"),
+        ("as Corp\\ANN", "as Corp\\BOB"),
+        ("joanna", "joanna"),
+    ],
+)
+def test_a_name_inside_a_value_changes_and_keeps_its_case(before, after):
+    save("log.csv", f"user,time,note\ncorp\\ann,{ISO},{before}\ncorp\\bob,{ISO},x\n")
+    plan = pl.DataFrame({"row": [0], "user": "corp\\bob", "time": AT})
+    (path,) = Original("log.csv").write(plan, "out")
+    assert pl.read_csv(path)["note"].item() == after
 
 
 def test_two_spellings_in_one_file_are_two_fields():

@@ -70,7 +70,7 @@ def test_the_log_does_not_give_itself_away():
     assert done.key.stat().st_mode & 0o077 == 0
 
 
-@pytest.mark.parametrize("name", ["id", "row_field", "source"])
+@pytest.mark.parametrize("name", ["id", "row", "row_field", "source"])
 def test_row_numbers_do_not_name_the_donor(name):
     *_, history, later = swap(LOG.sort("user", "time").with_row_index(name))
     assert later[name].is_sorted()
@@ -154,13 +154,45 @@ def test_a_moved_record_has_the_bytes_of_one_that_stayed(name, shift_to):
     assert written.read_bytes().splitlines() == expected.read_bytes().splitlines()
 
 
-def test_files_of_one_user_each_do_not_name_the_donor():
+@pytest.mark.parametrize("has_shared_file", [False, True])
+def test_files_of_one_user_each_do_not_name_the_donor(has_shared_file):
     Path("logs").mkdir()
+    if has_shared_file:
+        LOG.select("time", "user", "ip").write_csv("logs/vpn.csv")
     for (user,), events in LOG.group_by("user"):
         events.write_csv(f"logs/{user}.csv")
-    files = [*api.swap("logs", "trial").later.iterdir()]
+    files = [*api.swap("logs", "trial").later.glob("user*")]
     assert len(files) > 20
     assert all(set(pl.read_csv(file)["user"]) == {file.stem} for file in files)
+
+
+def test_a_file_that_cannot_hold_another_s_records_is_refused():
+    Path("logs").mkdir()
+    for n, events in enumerate(LOG.partition_by("user")):
+        (events.write_csv if n % 2 else events.write_parquet)(f"logs/{n}")
+    with pytest.raises(InputError, match="Add --plain"):
+        api.swap("logs", "trial")
+
+
+TIME = pl.col("time")
+
+
+@pytest.mark.parametrize(
+    ("name", "columns"),
+    [
+        ("part-0", [TIME.dt.convert_time_zone("Europe/Berlin")]),
+        ("a.parquet", [TIME.dt.date()]),
+        ("a.parquet", [TIME.dt.strftime("%Y%m%d")]),
+        ("a.parquet", [TIME.dt.date().alias("date"), TIME.dt.time()]),
+        ("a.xlsx", [TIME.dt.date().alias("date"), TIME.dt.time()]),
+    ],
+)
+def test_typed_times_are_shifted(name, columns):
+    log = LOG.with_columns(columns)
+    (log.write_excel if name.endswith(".xlsx") else log.write_parquet)(name)
+    shift = timedelta(api.swap(name, "trial", shift_to="2030-06-01").shifted_days)
+    before, after = (read_log(it).events["time"].sort() for it in (name, "trial/log"))
+    assert after.equals(before + shift)
 
 
 def test_a_victim_can_keep_working():

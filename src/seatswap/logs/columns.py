@@ -27,6 +27,7 @@ TIME_TIERS = [
 ]
 CLOCK = r"(?i)^\s*\d\d?:\d\d(:\d\d([.,]\d+)?)? ?([ap]m|z|[-+][\d:]+)?\s*$"
 DAY_ZERO = r"^1899-12-3[01][ T]"  # how a workbook's bare time of day reads as text
+MIDNIGHT = r"[ T]00:00:00[.0]*$"  # and its bare date
 
 
 def _matching(columns: list[str], pattern: str) -> list[str]:
@@ -81,7 +82,9 @@ def _is_time(values: pl.Series, *, numbers: bool) -> bool:
         not numbers and _mostly(as_text(values).str.contains(r"^[\d.]+$"))
     ):
         return False
-    return any(_mostly(times.clocks(values, s)[times.WALL].is_not_null()) for s in times.ORDERS)
+    return not _is_clock(values) and any(
+        _mostly(times.clocks(values, s)[times.WALL].is_not_null()) for s in times.ORDERS
+    )
 
 
 def time_columns(sample: pl.DataFrame, where: str) -> list[str]:
@@ -124,4 +127,4 @@ def joined(rows: pl.DataFrame, columns: list[str]) -> pl.Series:
     if len(columns) == 1:
         return rows[columns[0]]
     day, clock = (as_text(rows[name]).str.strip_chars() for name in columns)
-    return day.str.replace(r"[ T]00:00:00[.0]*$", "") + " " + clock.str.replace(DAY_ZERO, "")
+    return day.str.replace(MIDNIGHT, "") + " " + clock.str.replace(DAY_ZERO, "")

@@ -12,10 +12,12 @@ from seatswap.core.errors import InputError
 from seatswap.logs import paths, records
 from seatswap.logs.identities import NOT_BARE
 from seatswap.logs.records import Record
-from seatswap.logs.respelling import moved
+from seatswap.logs.respelling import both_moved, moved
 from seatswap.tables.cells import find
 
 Pair = tuple[str | None, str | None]  # a word of the old account, and the new account's
+WORD_START = r"(?:(?<![^\W_])|(?<=%[0-9A-F]{2}))"  # also after an escape, as in a URL's `%2Falice`
+WORD_END = r"(?![^\W_])"
 
 
 @dataclass(frozen=True)
@@ -121,7 +123,8 @@ def paired(old: Sequence[str], new: Sequence[str]) -> list[Pair]:
 def renamed(record: Record, names: Iterable[Pair], words: Iterable[Pair], *, whole: bool) -> Record:
     """A copy with one account's names and other words replaced by another's. Later pairs win.
 
-    Without `whole`, a value that is nothing but the name is someone's recipient, and stays.
+    Numbers and very short words could mean anything: they are replaced only with `whole`, and only
+    where they are the whole value.
     """
     return dict(records.changed(record, _replacing(tuple(names), tuple(words), whole)))
 
@@ -142,22 +145,28 @@ def _replacing(
     inner = [
         re.escape(w) for w in sorted(loose, key=len, reverse=True) if len(w) > 2 and not w.isdigit()
     ]
-    pattern = re.compile(rf"(?<![^\W_])(?:{'|'.join(inner) or '(?!)'})(?![^\W_])", re.IGNORECASE)
+    pattern = re.compile(f"{WORD_START}(?:{'|'.join(inner) or '(?!)'}){WORD_END}", re.IGNORECASE)
 
     def new_word(old: str) -> str:
-        """In the old one's case: `/home/Bob` would stand out among `/home/bob`."""
-        if old in exact:
-            return exact[old]
-        new = loose.get(old.lower(), old)
-        cases = (str.lower, str.upper, str.capitalize, str.title)
-        return next((case(new) for case in cases if case(old) == old), new)
+        return exact[old] if old in exact else _cased_like(old, loose.get(old.lower(), old))
 
     def change(text: str) -> str:
-        if text.lower() in loose:
-            return new_word(text) if whole else text
+        if whole and text.lower() in loose:
+            return new_word(text)
         return pattern.sub(lambda match: new_word(match[0]), text)
 
     return change
+
+
+def _cased_like(old: str, new: str) -> str:
+    """`/home/Bob` would stand out among `/home/bob`, and `corp\\bob` among `CORP\\bob`."""
+    if old.lower() == new.lower():
+        return old
+    olds, news = (re.split(r"([@\\/])", name) for name in (old, new))
+    if len(olds) == len(news) > 1 and olds[1::2] == news[1::2]:
+        return "".join(map(_cased_like, olds, news))
+    cases = (str.lower, str.upper, str.capitalize, str.title)
+    return next((case(new) for case in cases if case(old) == old), new)
 
 
 def move(record: Record, anatomy: Anatomy, by: timedelta, wall: timedelta) -> None:
@@ -166,14 +175,14 @@ def move(record: Record, anatomy: Anatomy, by: timedelta, wall: timedelta) -> No
     cells = {(id(h), k): (h, k) for path in anatomy.time for h, k in _cells(record, path)}
     holders = [(h, k) for h, k in cells.values() if h[k] and not isinstance(h[k], dict)]
     if len(anatomy.time) == 2 and anatomy.is_plain:  # a date and a time of day
-        both = moved(" ".join(str(h[k]) for h, k in holders), by, wall, anatomy.order)
-        spelt = both.split(" ", 1) if both else [None, None]
+        day, clock = (h[k] for h, k in holders)
+        spelt = both_moved(day, clock, by, wall, anatomy.order)
     else:
         spelt = [moved(h[k], by, wall, anatomy.order) for h, k in holders]
     for (holder, key), value in zip(holders, spelt, strict=True):
         if value is None:
             raise InputError(
                 f"{anatomy.name}: a time spelt like {holder[key]!r} cannot be rewritten. Export "
-                "times as ISO 8601."
+                "times as ISO 8601, or add --plain."
             )
         holder[key] = value

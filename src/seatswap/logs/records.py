@@ -9,12 +9,14 @@ from typing import Any
 import msgspec
 import polars as pl
 
+from seatswap.core.errors import InputError
 from seatswap.tables import documents
 from seatswap.tables.cells import BAD, EXTRA, LINE
 from seatswap.tables.sources import Source
-from seatswap.tables.writing import write_bytes, write_table
+from seatswap.tables.writing import encoded, write_bytes, write_table
 
 Record = dict[str, Any]
+SUFFIXES = {"parquet": ".parquet", "xlsx": ".xlsx", "markdown": ".md"}
 
 
 class Quoted(Record):
@@ -71,10 +73,22 @@ def save(source: Source, records: Iterable[Record], path: Path) -> Path:
         key = re.findall(r'"(\w+)"', envelope[0])[-1] if envelope else None
         inner = {key: rows} if key else rows
         text = _json({key: inner} if key == "hits" else inner) + "\n"
+    elif source.kind == "frame":
+        return write_table(_typed(source, rows), path)
     else:
-        schema = next(source.batches_or_empty()).drop(LINE, BAD).schema
-        return write_table(pl.DataFrame(rows, schema), path)
+        return write_bytes(path, encoded(_typed(source, rows), SUFFIXES[source.kind]))
     return write_bytes(path, text.encode(errors="replace"))
+
+
+def _typed(source: Source, records: list[Record]) -> pl.DataFrame:
+    schema = next(source.batches_or_empty()).drop(LINE, BAD).schema
+    try:
+        return pl.DataFrame(records, schema)
+    except pl.exceptions.PolarsError as error:
+        raise InputError(
+            f"The columns of {source.name} cannot hold the values of another account's records. "
+            "Add --plain to write the events as CSV."
+        ) from error
 
 
 def as_table(records: Iterable[Record], names: list[str]) -> pl.DataFrame:

@@ -1,16 +1,18 @@
 """A time moved, and spelt as it was."""
 
 import re
-from datetime import datetime, timedelta
+from datetime import UTC, date, datetime, time, timedelta
 from typing import Any
 
 import polars as pl
+
+from seatswap.logs.columns import DAY_ZERO, MIDNIGHT
 
 DATE = r"(?P<a>\d{1,4})(?P<mark>[-/.])(?P<b>\d\d?)(?P=mark)(?P<c>\d{1,4})"
 CLOCK = (
     r"(?:\D{1,2}(?P<H>\d\d?):(?P<M>\d\d)(?::(?P<S>\d\d)(?:[.,](?P<f>\d+))?)?\s?(?P<half>[AP]M)?)?"
 )
-COMPACT = r"(19|20)\d{10}(\d\d)?"  # YYYYMMDDhhmm, perhaps with seconds
+COMPACT = r"(19|20)\d{6}(\d{4}|\d{6})?"  # YYYYMMDD, perhaps with hhmm or hhmmss
 ISO = (
     r"^(?P<date>\d{4}-\d\d-\d\d)(?P<mark>[T ])(?P<clock>\d\d:\d\d)"
     r"(?P<seconds>:\d\d(?:[.,]\d+)?|)(?P<offset> ?(?:Z|UTC|[-+][\d:]+)|)$"
@@ -28,13 +30,29 @@ def all_moved(values: pl.Series, by: pl.Series, wall: pl.Series) -> pl.Series:
     return parts.select(pl.when(new == new.dt.truncate("1m")).then(spelt).alias(values.name))[:, 0]
 
 
+def both_moved(day: Any, clock: Any, by: timedelta, wall: timedelta, order: str | None) -> Any:
+    """`moved` for a date and a time of day that stand in two cells."""
+    cells = str(day).strip(), str(clock).strip()
+    bare = re.sub(MIDNIGHT, "", cells[0]), re.sub(DAY_ZERO, "", cells[1])
+    if not (both := moved(" ".join(bare), by, wall, order)):
+        return None, None
+    spelt = map(str.replace, cells, bare, both.split(" ", 1))
+    return tuple(
+        old.fromisoformat(new) if isinstance(old, date | time) else new
+        for old, new in zip((day, clock), spelt, strict=True)
+    )
+
+
 def moved(value: Any, by: timedelta, wall: timedelta, order: str | None) -> Any:
     """`wall` is how far a local clock moves, which differs from `by` across daylight saving.
 
     None if the spelling is not one of the usual numeric ones.
     """
     if isinstance(value, datetime):
-        return value + (by if value.tzinfo else wall)
+        # Python adds to the local clock, also where it knows the zone.
+        return value.astimezone(UTC) + by if value.tzinfo else value + wall
+    if isinstance(value, date):
+        return value + wall
     text = str(value).strip()
     if re.fullmatch(COMPACT, text):
         later = datetime.strptime(text.ljust(14, "0"), "%Y%m%d%H%M%S") + wall

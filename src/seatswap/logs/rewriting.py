@@ -72,21 +72,24 @@ class Original:
         )
 
     def write(
-        self, events: pl.DataFrame, folder: AnyPath, attributes: Sequence[str] = ()
+        self,
+        events: pl.DataFrame,
+        folder: AnyPath,
+        attributes: Sequence[str] = (),
+        values: Sequence[pl.Series] = (),
     ) -> list[Path]:
         """Write a file for each one read, holding the records of `events`, in that order.
 
-        `events` has `row` (of `log.events`) and the `user` and `time` that the record should have;
-        any other column replaces a plain table's field, unless it is null. The new account's
+        `events` has `row` (of `log.events`) and the `user` and `time` that the record should have.
+        `values` replace the plain table's fields of their names, unless null. The new account's
         attributes come from its record nearest in time. A plain table's attributes are the fields
         named here. Events that share a record stay together.
         """
-        fields = [name for name in events.columns if name not in ("row", "user", "time")]
+        fields = [column.name for column in values]
         attributes = [name for name in attributes if name in self._events]
-        work = self._work(events, attributes)
-        # Where each file is one user's, the file's name would give a moved record away.
-        owners = self._events.group_by(FILE).agg(pl.col("user").n_unique())["user"]
-        work = work.with_columns(home="donor_file" if owners.max() == 1 else FILE)
+        work = self._work(events, attributes, values)
+        follows = pl.col(FILE).is_in(self._personal_files())
+        work = work.with_columns(home=pl.when(follows).then("donor_file").otherwise(FILE))
         edited = partial(self._edited, fields=fields, attributes=attributes)
         targets, written = self._targets(Path(folder)), []
         for (at,), part in sorted(work.partition_by("home", as_dict=True).items()):
@@ -98,7 +101,22 @@ class Original:
                 written.append(records.save(source, edited(part), targets[at]))
         return written
 
-    def _work(self, events: pl.DataFrame, attributes: Sequence[str]) -> pl.DataFrame:
+    def _personal_files(self) -> list[int]:
+        """The files of each source that is mostly kept in files of one user.
+
+        Their names would give a moved record away, so it goes to a file of its new account.
+        """
+        files = self._events.group_by(FILE).agg(pl.len(), owners=pl.col("user").n_unique())
+        personal: list[int] = []
+        for run in self._plan.files.values():
+            own = files.filter(pl.col(FILE).is_in([at for at, _ in run]))
+            if 2 * own.filter(owners=1)["len"].sum() > own["len"].sum():
+                personal += own[FILE].to_list()
+        return personal
+
+    def _work(
+        self, events: pl.DataFrame, attributes: Sequence[str], values: Sequence[pl.Series]
+    ) -> pl.DataFrame:
         """What to do with each record, which stands at FILE and LINE and comes out at `index`.
 
         It has `old_user`, `old_time` and `old_words`, and gets `new_user`, `new_time` (`wall` later
@@ -122,7 +140,8 @@ class Original:
             *keys, new_time="time", donor_file=FILE, donor_line=LINE, donor_words=words
         ).rename({"user": "new_user"})
         old = known.select(*keys, FILE, LINE, old_time="time", old_words=words, omits=omits)
-        new = events.cast({"user": pl.String}).select(pl.exclude("row").name.prefix("new_"))
+        new = events.select(pl.col("user").cast(pl.String), "time").hstack([*values])
+        new = new.select(pl.all().name.prefix("new_"))
         work = old.rename({"user": "old_user"})[events["row"]].hstack(new)
         work = work.unique([FILE, LINE, "new_user", "new_time"], maintain_order=True)
         work = work.with_row_index().sort("new_time")

@@ -108,6 +108,12 @@ def write_bytes(path: AnyPath, data: bytes) -> Path:
     return Path(path)
 
 
+def encoded(frame: pl.DataFrame, suffix: str) -> bytes:
+    """The content of a file with one of the suffixes in WRITERS."""
+    WRITERS[suffix](frame, data := io.BytesIO())
+    return data.getvalue()
+
+
 def write_table(frame: pl.DataFrame | pl.LazyFrame, path: AnyPath) -> Path:
     """Write in the format that the suffix names; a further `.gz` compresses.
 
@@ -116,8 +122,7 @@ def write_table(frame: pl.DataFrame | pl.LazyFrame, path: AnyPath) -> Path:
     suffix, rows = table_suffix(path), frame.lazy()
     is_packed = _is_packed(path)
     if suffix not in SEPARATORS and (suffix != ".parquet" or is_packed):
-        WRITERS[suffix](rows.collect(), data := io.BytesIO())
-        return write_bytes(path, data.getvalue())
+        return write_bytes(path, encoded(rows.collect(), suffix))
     with atomic_file(path) as draft, draft.open("wb") as out:
         if suffix in SEPARATORS:
             defused(rows).sink_csv(

@@ -59,10 +59,10 @@ class Replay:
         )
         before = pl.col("time") < split
         parts = [events.filter(it).with_columns(pl.col("time") + shift) for it in (before, ~before)]
-        parts[1] = parts[1].with_columns(_renumbered(self.log, self.fields, parts[1]["row"]))
+        numbers = [[], _renumbered(self.log, self.fields, parts[1]["row"])]
         written = [
-            self.original.write(part, folder / name, self.attributes)
-            for name, part in zip(PARTS, parts, strict=True)
+            self.original.write(part, folder / name, self.attributes, values)
+            for name, part, values in zip(PARTS, parts, numbers, strict=True)
         ]
         self._check(parts[1], written[1])
         return written
