@@ -271,3 +271,19 @@ def test_a_record_that_changes_files_takes_the_new_files_columns():
     plan = pl.DataFrame({"row": [0, 1], "user": "bob", "time": AT})
     (path,) = Original("logs").write(plan, "out")
     assert path.read_text().splitlines()[1:] == [f"1,h1,{ISO},bob", f"2,h2,{ISO},bob"]
+
+
+def test_files_with_different_decimal_marks():
+    save("logs/a.csv", "user;secs\nann;1,5\nann;1,250\nann;1.234,5\n")
+    save("logs/b.csv", "user,secs\nbob,2.5\nbob,3.5\nbob,4.5\nbob,1.125\n")
+    secs = read_log("logs").events["secs"].cast(pl.String).cast(pl.Float64)
+    assert secs.to_list() == [1.5, 1.25, 1234.5, 2.5, 3.5, 4.5, 1.125]
+
+
+def test_a_json_number_keeps_its_point_under_a_stored_comma():
+    reading = read("user;secs\nann;1,5\n").reading
+    later = save(
+        "later.jsonl", '{"user": "ann", "secs": 1.125}\n{"user": "ann", "secs": "1,250"}\n'
+    )
+    secs = read_log(later, reading).events["secs"].cast(pl.String).cast(pl.Float64)
+    assert secs.to_list() == [1.125, 1.25]

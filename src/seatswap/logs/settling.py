@@ -51,6 +51,7 @@ class Settled:
     everyone: pl.DataFrame  # like Log.people, with ASIDE: why their events are skipped
     stored: frozenset[str]  # fields of the log that the reading was made for
     marks: Mapping[str, str]  # the decimal marks that are known already
+    has_json: bool
     is_alone: bool
     places: bool
 
@@ -89,7 +90,9 @@ class Settled:
         stored = frozenset(
             f for name in reading.sources.keys() - headed for f in reading.sources[name]
         )
-        return cls(parts, accounts, everyone, stored, reading.decimal_marks, is_alone, places)
+        has_json = any("json" in file.kind for files in plan.files.values() for _, file in files)
+        marks = reading.decimal_marks
+        return cls(parts, accounts, everyone, stored, marks, has_json, is_alone, places)
 
     @property
     def people(self) -> pl.DataFrame:
@@ -103,7 +106,7 @@ class Settled:
         ]
         events = self._of_people(stacked(parts), tally)
         fields = [name for name in events.columns if name not in RESERVED and name[:2] != "__"]
-        clean, marks = values.cleaned(events.select(fields), self.marks)
+        clean, marks = values.cleaned(events.select(fields), self.marks, has_json=self.has_json)
         events = events.with_columns(clean).with_columns(
             pl.lit(None, category(name)).alias(name) for name in sorted(self.stored - {*fields})
         )

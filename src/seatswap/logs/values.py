@@ -61,10 +61,13 @@ def stored(text: pl.Series, forms: dict[str, str]) -> pl.Series:
     return text.cast(category(text.name)) if form == "category" else text
 
 
-def cleaned(fields: pl.DataFrame, known: Mapping[str, str]) -> tuple[list[pl.Series], Marks]:
+def cleaned(
+    fields: pl.DataFrame, known: Mapping[str, str], *, has_json: bool
+) -> tuple[list[pl.Series], Marks]:
     """Trimmed, missing values null, secrets removed, and numbers spelt with a point.
 
     The `known` marks decide where a field's own values do not: a later export may have another.
+    JSON's own numbers have a point whatever the field's mark.
     """
     columns = [column for column in fields if isinstance(column.dtype, pl.Categorical | pl.String)]
     olds = each(lambda column: column if column.dtype == pl.String else distinct(column), columns)
@@ -75,7 +78,11 @@ def cleaned(fields: pl.DataFrame, known: Mapping[str, str]) -> tuple[list[pl.Ser
     marks: Marks = {}
     for at, shown in zip(numeric, own, strict=True):
         mark = marks[columns[at].name] = shown or usual or _commonest(known.values())
-        if mark == "," or news[at].str.contains("[^-+0-9.]").any():
+        if mark != "," and not news[at].str.contains("[^-+0-9.]").any():
+            continue
+        if (mark == "," and has_json) or numbers.has_both_marks(news[at]):
+            news[at] = numbers.respell_either(news[at])
+        else:
             news[at] = numbers.respell(news[at], mark or ".")
     clean = [
         new.alias(column.name) if column.dtype == pl.String else recode(column, old, new)

@@ -20,8 +20,8 @@ def _unspaced(text: pl.Series) -> pl.Series:
     return joined.zip_with(text.str.contains(SPACED).fill_null(False), text)
 
 
-def decimal_mark(columns: Iterable[pl.Series]) -> str | None:
-    """The mark that these columns of text prove, if their values settle it."""
+def _proofs(columns: Iterable[pl.Series]) -> tuple[int, int]:
+    """How many values can only have a decimal comma, and how many only a point."""
     commas = points = 0
     for text in columns:
         text = _unspaced(
@@ -30,7 +30,19 @@ def decimal_mark(columns: Iterable[pl.Series]) -> str | None:
         text = text.filter(~text.str.contains(ADDRESS))
         comma, point = text.str.contains(WITH_COMMA), text.str.contains(WITH_POINT)
         commas, points = commas + int((comma & ~point).sum()), points + int((point & ~comma).sum())
+    return commas, points
+
+
+def decimal_mark(columns: Iterable[pl.Series]) -> str | None:
+    """The mark that these columns of text prove, if their values settle it."""
+    commas, points = _proofs(columns)
     return None if commas == points else "," if commas > points else "."
+
+
+def has_both_marks(text: pl.Series) -> bool:
+    """As when files come from differently set machines. A few odd values do not count."""
+    fewer, more = sorted(_proofs([text]))
+    return 20 * fewer > more
 
 
 def respell(text: pl.Series, mark: str) -> pl.Series:
@@ -40,3 +52,9 @@ def respell(text: pl.Series, mark: str) -> pl.Series:
     plain = bare.str.replace_all(grouping, "", literal=True).str.replace(",", ".", literal=True)
     is_number = bare.str.contains(pattern) & bare.str.contains(r"\d") & ~bare.str.contains(ADDRESS)
     return plain.zip_with(is_number.fill_null(False), text)
+
+
+def respell_either(text: pl.Series) -> pl.Series:
+    """The same where both marks occur, so that a lone comma or point is a decimal mark."""
+    has_comma = text.str.contains(",", literal=True).fill_null(False)
+    return respell(respell(text, ",").zip_with(has_comma, text), ".")
