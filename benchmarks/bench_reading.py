@@ -12,8 +12,8 @@ import gzip
 import json
 import re
 import sys
-import time
 from datetime import timedelta
+from functools import partial
 from pathlib import Path
 
 import pandas as pd
@@ -70,25 +70,26 @@ def with_pandas(shape, path):
     return pd.json_normalize(records)
 
 
+def read_all(path, count):
+    assert read_log(path, Reading(year=2024)).events.height == count
+
+
 def formats(scratch, shapes):
     for shape in shapes:
         large, small = (
             write(shape, EVENTS, scratch / "large"),
             write(shape, EVENTS // 10, scratch / "small"),
         )
-        reading = Reading(year=2024)
-        tenth = timed(lambda: read_log(small, reading), 1)  # noqa: B023
-        start = time.perf_counter()
-        kept = read_log(large, reading).events.height
-        seconds = time.perf_counter() - start
-        assert kept == EVENTS, (shape, kept)
+        tenth = timed(partial(read_all, small, EVENTS // 10), 2)
+        seconds = timed(partial(read_all, large, EVENTS), 2)
         bare = {"splunk": pl.read_csv, "syslog": pl.read_lines, "windows-xml": pl.read_lines}.get(
             shape, pl.read_ndjson
         )
-        polars = timed(lambda: bare(large), 1)  # noqa: B023
+        polars = timed(partial(bare, large), 2)
         note = f"{seconds / polars:.1f}x the time of Polars' bare read; "
         note += f"{seconds / tenth:.1f}x the time of a tenth"
-        yield Row(shape, seconds, "pandas", 10 * timed(lambda: with_pandas(shape, small), 1), note)  # noqa: B023
+        peer = 10 * timed(partial(with_pandas, shape, small), 2)
+        yield Row(shape, seconds, "pandas", peer, note)
 
 
 def tables(scratch):

@@ -80,7 +80,7 @@ def pooled(batches: Iterable[pl.DataFrame], rows: int = SMALL) -> Iterator[pl.Da
 
 def batches_of(files: Files) -> Iterator[pl.DataFrame]:
     return pooled(
-        batch.hstack([pl.repeat(at, batch.height, dtype=pl.UInt32, eager=True).alias(FILE)])
+        batch.with_columns(pl.lit(at, pl.UInt32).alias(FILE))
         for at, source in files
         for batch in source.batches_or_empty()
     )
