@@ -2,7 +2,7 @@
 
 `api.cross` with `default` on the colleague trial, whole process, on `local-cluster[2,1,4096]`, run
 once. The log is one CSV file of 1,000 simulated users. The note gives the peak memory of the Python
-driver. On one machine Spark only adds cost.
+driver, which grows only by the baselines. On one machine Spark only adds cost.
 """
 
 import subprocess
