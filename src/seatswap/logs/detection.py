@@ -2,7 +2,7 @@
 
 import re
 from dataclasses import dataclass, field, replace
-from functools import partial
+from functools import cache, partial
 
 import polars as pl
 
@@ -14,6 +14,8 @@ from seatswap.logs.reading import DERIVED, Reading
 from seatswap.logs.shapes import Records, Shape
 from seatswap.tables.cells import FILE, HIDDEN, find
 from seatswap.tables.sources import Source
+
+_bound = cache(partial)  # so that shapes compare equal, and their files are read as one
 
 
 @dataclass
@@ -39,7 +41,7 @@ class FormatFinder:
             key: object = source.dialect.header
             if key in self._seen:
                 return self._seen[key]
-        records = shapes.first_records(source)
+        records = source.first_records
         if not records:
             if source.kind == "json" and next(source.records(), None):
                 raise InputError(f"{source.name} is not valid JSON. Export it again.")
@@ -62,7 +64,7 @@ class FormatFinder:
             return shape
         if not shape.label:
             own = {"windows": windows.tabular, "linux": linux.journal}.get(shape.format.name)
-            shape = replace(shape, read=partial(own, read) if own else read)
+            shape = replace(shape, read=_bound(own, read) if own else read)
             if own is windows.tabular and windows.is_viewer(records):
                 shape = replace(shape, read=windows.viewer)
         return replace(shape, format=self._adjusted(shape, records))

@@ -76,11 +76,3 @@ def pooled(batches: Iterable[pl.DataFrame], rows: int = SMALL) -> Iterator[pl.Da
             held, count, size = [], 0, 0
     if held:
         yield pl.concat(held, how="diagonal_relaxed")
-
-
-def batches_of(files: Files) -> Iterator[pl.DataFrame]:
-    return pooled(
-        batch.with_columns(pl.lit(at, pl.UInt32).alias(FILE))
-        for at, source in files
-        for batch in source.batches_or_empty()
-    )

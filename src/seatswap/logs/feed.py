@@ -37,11 +37,9 @@ class Feed:
     def parse(self, data: bytes, *, known: Collection[str] = ()) -> Batch:
         """Read whole lines. `known` are the users who have a baseline; see `read_log`."""
         first = self._first
-        source = Source(replace(first.file, content=data))
-        source.kind = "jsonl" if first.kind == "json" else first.kind
-        if first.kind == "csv":
-            has_header = source.head.split("\n", 1)[0] == first.head.split("\n", 1)[0]
-            source.dialect = first.dialect if has_header else replace(first.dialect, skip=0)
+        source = first.like(replace(first.file, content=data))
+        if first.kind == "csv" and source.head.split("\n", 1)[0] != first.head.split("\n", 1)[0]:
+            source.dialect = replace(first.dialect, skip=0)
         log = read([source], self._plan.again(source), known=known, places=True).log
         events = log.events.select(
             pl.all(), *([] if ID in log.events else [pl.lit(None, pl.UInt64).alias(ID)])

@@ -18,10 +18,10 @@ from seatswap.logs.drafts import (
     SKIP,
     Files,
     Traits,
-    batches_of,
     category,
 )
 from seatswap.logs.log import RESERVED
+from seatswap.logs.packs import batches_of
 from seatswap.logs.reading import Reading
 from seatswap.logs.values import stored
 from seatswap.tables import times

@@ -1,15 +1,17 @@
 """Which reader each file goes to."""
 
 import re
+from collections.abc import Iterator
 from copy import copy
 from dataclasses import dataclass, field
 from pathlib import Path, PurePath
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from seatswap.core.errors import InputError
 from seatswap.logs import plain
 from seatswap.logs.drafts import Reader
 from seatswap.logs.reading import Reading
+from seatswap.tables import times
 from seatswap.tables.cells import fold
 from seatswap.tables.sources import Source
 
@@ -46,15 +48,9 @@ class ReadPlan:
 
     def add(self, sources: list[Source], found: set[int]) -> None:
         """`found` are the files that came from a folder or glob, which may hold other things."""
-        logs = []
-        for at, source in enumerate(sources):
-            if at in found and NO_LOG.search(PurePath(source.name).name):
-                self._pass(source, "not a log")
-            elif at in found and source.is_empty:
-                self._pass(source, "empty")
-            else:
-                logs.append((at, source))
-        tables = logs if self.reading.format == plain.NAME else self._add_declared(logs, found)
+        tables = self._logs(sources, found)
+        if self.reading.format != plain.NAME:
+            tables = self._add_declared(tables, found, is_alone=len(sources) == 1)
         timeless = []
         for at, source in tables:
             layout = self._layouts.get(_header(source))
@@ -68,6 +64,18 @@ class ReadPlan:
                 self._pass(source, "no time column", is_named=at not in found)
             else:
                 self._add_table(at, source)
+                source.forget()
+
+    def _logs(self, sources: list[Source], found: set[int]) -> Iterator[tuple[int, Source]]:
+        """One at a time, so that the first lines of only one are in memory."""
+        for at, source in enumerate(sources):
+            if at in found and NO_LOG.search(PurePath(source.name).name):
+                self._pass(source, "not a log")
+            elif at in found and source.is_empty:
+                self._pass(source, "empty")
+            else:
+                yield at, source
+            source.forget()
 
     def _pass(self, source: Source, reason: str, *, is_named: bool = False) -> None:
         if is_named:
@@ -75,35 +83,32 @@ class ReadPlan:
         self.passed_over[source.name] = reason
 
     def _add_declared(
-        self, logs: list[tuple[int, Source]], found: set[int]
-    ) -> list[tuple[int, Source]]:
-        """Returns the files that are in no declared format."""
+        self, logs: Iterator[tuple[int, Source]], found: set[int], *, is_alone: bool
+    ) -> Iterator[tuple[int, Source]]:
+        """Yields the files that are in no declared format."""
         from seatswap.logs.detection import FormatFinder, source_name
         from seatswap.logs.formats import cert
 
-        finder, tables = FormatFinder(self.reading), []
+        finder, has_tables = FormatFinder(self.reading), False
         for at, source in logs:
             if at in found and cert.is_answer(Path(source.name)):
                 self._pass(source, "CERT's answers")
             elif (shape := finder.shape(source)) is None:
-                tables.append((at, source))
+                has_tables = True
+                yield at, source
             elif isinstance(shape, str):
-                self._pass(source, shape, is_named=len(logs) == 1)
+                self._pass(source, shape, is_named=is_alone)
             else:
                 self._add_shape(at, source, shape, source_name(shape, source))
-                source.forget()
+        if has_tables or self.reading.sources or not self.files:
+            return
+        (_, first), *_ = next(iter(self.files.values()))
         for option in ("user", "time"):
-            name = getattr(self.reading, option)
-            if (
-                name
-                and self.readers
-                and not (tables or option in finder.used or self.reading.sources)
-            ):
+            if (name := getattr(self.reading, option)) and option not in finder.used:
                 raise InputError(
-                    f"--{option}: the records of {logs[0][1].name} have no key {name!r}. "
+                    f"--{option}: the records of {first.name} have no key {name!r}. "
                     f"Leave it out: the format says where the {option} is."
                 )
-        return tables
 
     def _add_shape(self, at: int, source: Source, shape: "Shape", name: str) -> None:
         from seatswap.logs.vendor import VendorReader
@@ -139,4 +144,16 @@ class ReadPlan:
 
 
 def _header(source: Source) -> object:
-    return source.dialect.header if source.kind == "csv" else id(source)
+    """Tables that agree in this have one layout."""
+    if source.kind == "csv":
+        return source.dialect.header
+    return frozenset(_keys(source.first_records[0])) if source.first_records else id(source)
+
+
+def _keys(record: dict[str, Any], path: tuple[str, ...] = ()) -> Iterator[object]:
+    """Dates like 3/4/24 are settled file by file, so it matters where they stand."""
+    for key, value in record.items():
+        if isinstance(value, dict):
+            yield from _keys(value, (*path, key))
+        else:
+            yield *path, key, times.is_open(str(value))

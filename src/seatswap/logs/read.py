@@ -69,8 +69,8 @@ def open_all(sources: Logs, reading: Reading) -> tuple[list[Source], ReadPlan]:
     plan = ReadPlan(reading)
     plan.add(files, found)
     if not plan.readers:
-        among = f" among {listed(plan.passed_over)}" if plan.passed_over else ""
-        raise InputError(f"There is no log to read{among}. Name a file, a folder or a glob.")
+        remedy = "Name a file, a folder or a glob."
+        raise InputError(" ".join(["There is no log to read.", *_passed_over(plan), remedy]))
     return files, plan
 
 

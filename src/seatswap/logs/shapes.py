@@ -8,11 +8,10 @@ import polars as pl
 
 from seatswap.logs import paths
 from seatswap.logs.declared import Format
-from seatswap.logs.drafts import FILE, Files, batches_of
+from seatswap.logs.drafts import FILE, Files
+from seatswap.logs.packs import batches_of, packs
 from seatswap.logs.picking import EACH, Node, Picker, sample
-from seatswap.tables import documents, limits
 from seatswap.tables.cells import BAD, LINE, TEXT
-from seatswap.tables.sources import Source
 
 WRAPPERS = ("", "_source", "result", "detail", "data", "_source.data", "CloudTrailEvent")
 Records = Sequence[dict[str, Any]]
@@ -83,31 +82,11 @@ def _is_filler(text: str | bytes) -> bool:
 
 
 def from_json(shape: Shape, files: Files) -> Iterator[pl.DataFrame]:
-    """Small files are read together."""
-    texts: list[bytes] = []
-    spans, size = [], 0  # file, first line, end
-    for at, source in files:
+    for pack in packs(files):
         line = 1
-        for records in source.records():
-            spans.append((at, line, line := line + len(records)))
-            texts += records
-            if (size := size + sum(map(len, records))) > limits.MB:
-                yield from_texts(shape, texts, _places(spans))
-                texts, spans, size = [], [], 0
-    if texts:
-        yield from_texts(shape, texts, _places(spans))
-
-
-def _places(spans: list[tuple[int, int, int]]) -> pl.DataFrame:
-    frame = pl.DataFrame(spans, dict.fromkeys([FILE, LINE, "end"], pl.UInt32), orient="row")
-    return frame.select(FILE, pl.int_ranges(LINE, "end", dtype=pl.UInt32)).explode(LINE)
-
-
-def lines(files: Files) -> Iterator[pl.DataFrame]:
-    """Each line that is not blank, as TEXT."""
-    for at, source in files:
-        for rows in source.lines():
-            yield rows.with_columns(pl.lit(at, pl.UInt32).alias(FILE))
+        for texts in pack.source.records():
+            lines = pl.int_range(line, line := line + len(texts), dtype=pl.UInt32, eager=True)
+            yield from_texts(shape, texts, pack.placed(lines.to_frame(LINE)))
 
 
 def from_table(shape: Shape, files: Files) -> Iterator[pl.DataFrame]:
@@ -117,20 +96,7 @@ def from_table(shape: Shape, files: Files) -> Iterator[pl.DataFrame]:
 def from_pattern(shape: Shape, files: Files) -> Iterator[pl.DataFrame]:
     """Lines of text, taken apart by the named groups of the format's `line`."""
     pattern = shape.format.get("line")
-    for rows in lines(files):
+    for rows in (pack.placed(rows) for pack in packs(files) for rows in pack.source.lines()):
         parts = rows[TEXT].str.extract_groups(pattern).struct.unnest()
         unread = ~pl.col(TEXT).str.contains(pattern)
         yield from_rows(shape, rows.select(FILE, LINE, unread.alias(BAD)).hstack(parts))
-
-
-def first_records(source: Source) -> Records:
-    """The first few records, parsed, by which a format is recognised."""
-    if source.kind == "jsonl":
-        texts: Sequence[str | bytes] = source.head.split("\n", 20)[:20]
-    elif source.kind == "json":
-        texts = documents.first_record(source.head) or documents.records(source.file)[:20]
-    elif source.kind in ("parquet", "frame"):
-        return next(source.batches_or_empty()).head(20).to_dicts()
-    else:
-        return source.sample.head(20).to_dicts() or [dict.fromkeys(source.sample.columns)]
-    return [record for text in texts if (record := documents.parse(text)) is not None]

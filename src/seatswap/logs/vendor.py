@@ -43,7 +43,8 @@ class VendorReader:
     def _run(self, file: tuple[int, Source]) -> object:
         """A spreadsheet's dates follow its author's locale, so each such file stands alone."""
         at, source = file
-        return self.shapes[at], source.kind in ("csv", "xlsx") and at
+        shape = self.shapes[at]
+        return shape, shape.has_keys and source.kind in ("csv", "xlsx") and at
 
     def _draft(self, shape: Shape, dates: Dates, key: int, picked: pl.DataFrame) -> pl.DataFrame:
         clocks = dates.clocks(key, mapping.time_text(shape.format, picked))

@@ -124,6 +124,17 @@ def _whole_records(blocks: Iterable[bytes]) -> Iterator[bytes]:
     yield rest
 
 
+def joinable(text: bytes, dialect: Dialect) -> bytes | None:
+    """A file's text with a blank header, unless odd quoting could affect the files around it."""
+    if b'"' in text and (text.count(b'"') % 2 or _is_padded(text, dialect)):
+        return None
+    return b"\n" * dialect.skip + text.split(b"\n", dialect.skip)[-1]
+
+
+def _is_padded(text: bytes, dialect: Dialect) -> bool:
+    return f'{dialect.separator} "'.encode() in text[: limits.MB // 16]
+
+
 def guarded(read: Callable[..., pl.DataFrame], block: bytes, **options: Any) -> pl.DataFrame:
     """Polars may take text that starts with `x` for a zlib stream, so a blank line goes first."""
     return read(b"\n" + block, **options)[1:] if block.startswith(b"x") else read(block, **options)
@@ -134,7 +145,7 @@ def _quickly(
 ) -> tuple[pl.DataFrame, int] | None:
     """The rows and the next line's number, unless the quoting is irregular."""
     is_quoted = b'"' in block
-    if is_quoted and f'{dialect.separator} "'.encode() in block[: limits.MB // 16]:
+    if is_quoted and _is_padded(block, dialect):
         return None
     try:
         frame = guarded(

@@ -10,6 +10,7 @@ from typing import Any, TypeAlias
 import polars as pl
 
 from seatswap.core.errors import InputError
+from seatswap.core.threads import ahead
 from seatswap.tables import limits
 from seatswap.tables.cells import BAD, TEXT
 from seatswap.tables.files import File
@@ -53,10 +54,8 @@ def is_lines(head: str) -> bool:
     lines = [line for line in head.split("\n", 20)[:20] if line.strip()][:3]
     if not lines or lines[0].lstrip().startswith("["):
         return False
-    if parse(lines[0]) is not None:
-        return len(records := loaded(lines[0].encode(), _unwrap) or []) == 1 and isinstance(
-            records[0], bytes
-        )
+    if (records := loaded(lines[0].encode(), _unwrap)) is not None:
+        return len(records) == 1 and isinstance(records[0], bytes)
     return not OPENING.match(head.lstrip()) and any(
         line[0] == "{" and parse(line) is not None for line in lines
     )
@@ -176,8 +175,8 @@ def _schema(keys: Keys) -> dict[str, Any]:
 def _columns(objects: pl.Series, name: str) -> pl.DataFrame:
     keys: Keys = {BAD: {}}
     parts, count = [_ndjson(objects[at : at + 2000]) for at in range(0, len(objects), 2000)], 0
-    for part in parts:
-        if (count := count + _merge(keys, _keys(part))) > limits.KEYS:
+    for more in ahead(_keys, parts):
+        if (count := count + _merge(keys, more)) > limits.KEYS:
             raise InputError(
                 f"{name} has more than the limit of {limits.KEYS:,} different keys. "
                 "Name the ones to read in a format file."

@@ -77,6 +77,10 @@ class File:
         """A pipe can be read only once, so its bytes are kept."""
         return cls(str(path), path if path.is_file() else path.read_bytes(), encoding)
 
+    @property
+    def size(self) -> int:
+        return len(self.content) if isinstance(self.content, bytes) else self.content.stat().st_size
+
     def raw(self, size: int = CHUNK) -> Iterator[bytes]:
         """The bytes, decompressed, a chunk at a time."""
         source = self.content
@@ -150,3 +154,15 @@ class File:
             rest = chunk[last:] if last else rest + chunk
         if rest:
             yield rest + b"\n"
+
+
+@dataclass(frozen=True)
+class Text(File):
+    """What has been unpacked, decoded and cut into lines already."""
+
+    content: bytes
+
+    def chunks(self, size: int = CHUNK) -> Iterator[bytes]:
+        return filter(None, [self.content])
+
+    blocks = chunks

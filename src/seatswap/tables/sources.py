@@ -3,11 +3,11 @@
 import io
 import os
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
-from typing import TYPE_CHECKING, Literal, TypeAlias
+from typing import TYPE_CHECKING, Any, Literal, TypeAlias
 
 import polars as pl
 
@@ -48,8 +48,16 @@ class Source:
 
     def forget(self) -> None:
         """Free the first lines, which add up over many files."""
-        for name in ("_start", "head", "sample"):
+        for name in ("_start", "head", "sample", "first_records"):
             vars(self).pop(name, None)
+
+    def like(self, file: File) -> "Source":
+        """Other text, to be read as this is. If it is JSON, it has a record a line."""
+        other = Source(file)
+        other.kind = "jsonl" if self.kind == "json" else self.kind
+        if "dialect" in vars(self):  # lines of a log have none
+            other.dialect = self.dialect
+        return other
 
     @cached_property
     def head(self) -> str:
@@ -102,16 +110,19 @@ class Source:
             return (records[at : at + step] for at in range(0, len(records), step))
         return (block.split(b"\n")[:-1] for block in self.file.blocks())
 
+    def line_blocks(self) -> Iterator[bytes]:
+        """The text in whole lines. Each record of a JSON document is one."""
+        if self.kind != "json":
+            return self.file.blocks()
+        return (
+            b"\n".join([bytes(record).replace(b"\n", b" ") for record in records]) + b"\n"
+            for records in self.records()
+        )
+
     def lines(self) -> Iterator[pl.DataFrame]:
-        """Each line that is not blank, or each record of a JSON document, as TEXT."""
-        blocks = self.file.blocks()
-        if self.kind == "json":
-            blocks = (
-                b"\n".join(bytes(r).replace(b"\n", b" ") for r in records)
-                for records in self.records()
-            )
+        """Each line that is not blank, as TEXT."""
         line = 1
-        for block in blocks:
+        for block in self.line_blocks():
             rows = numbered(split_lines(block), line)
             line += rows.height
             if (rows[TEXT].str.len_bytes() < 80).any():
@@ -183,6 +194,19 @@ class Source:
             if sum(map(len, found)) >= 100:
                 break
         return pl.concat(found[1:] or found, how="diagonal_relaxed")
+
+    @cached_property
+    def first_records(self) -> list[dict[str, Any]]:
+        """The first few records, parsed, by which a format is recognised."""
+        if self.kind == "jsonl":
+            texts: Sequence[str | bytes] = self.head.split("\n", 20)[:20]
+        elif self.kind == "json":
+            texts = documents.first_record(self.head) or documents.records(self.file)[:20]
+        elif self.kind in ("parquet", "frame"):
+            return next(self.batches_or_empty()).head(20).to_dicts()
+        else:
+            return self.sample.head(20).to_dicts() or [dict.fromkeys(self.sample.columns)]
+        return [record for text in texts if (record := documents.parse(text)) is not None]
 
 
 def split_lines(block: bytes) -> pl.DataFrame:

@@ -60,9 +60,12 @@ def needs_style(values: pl.Series) -> bool:
     if values.dtype.is_temporal():
         return False
     first = as_text(values.drop_nulls().head(50))
-    return 2 * sum(
-        bool(re.match(rf"{NUMERIC_DATE}|\d{{1,7}}([.,]\d+)?$", text)) for text in first
-    ) > len(first)
+    return 2 * sum(map(is_open, first)) > len(first)
+
+
+def is_open(text: str) -> bool:
+    """Whether it could mean several times: a date like 3/4/24, or a small number."""
+    return bool(re.match(rf"{NUMERIC_DATE}|\d{{1,7}}([.,]\d+)?$", text))
 
 
 def settle(batches: Iterable[pl.Series]) -> str | None:

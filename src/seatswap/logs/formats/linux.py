@@ -2,18 +2,18 @@
 
 import calendar
 import re
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 from datetime import date, datetime, timedelta
-from functools import partial
+from functools import cache, partial
 from pathlib import Path
 
 import polars as pl
 
 from seatswap.core.threads import ahead
-from seatswap.logs import shapes
 from seatswap.logs.declared import built_in
 from seatswap.logs.drafts import FILE, Files, category
 from seatswap.logs.mapping import TIME
+from seatswap.logs.packs import packs
 from seatswap.logs.shapes import Shape
 from seatswap.tables.cells import BAD, LINE, TEXT
 from seatswap.tables.sources import Source
@@ -34,6 +34,7 @@ def is_syslog(head: str) -> bool:
     return 2 * sum(bool(HEADER.match(line)) for line in first) >= max(len(first), 1)
 
 
+@cache
 def syslog(year: int | None) -> Shape:
     return Shape(built_in("linux"), partial(_read, year), has_keys=False)
 
@@ -84,11 +85,8 @@ def _tidied(rows: pl.DataFrame) -> pl.DataFrame:
     message = pl.col(MESSAGE)
     closed = message.str.starts_with(CLOSED)
     if rows.select(closed.any()).item():
-        client = (
-            pl.when(closed | message.str.starts_with("Failed "))
-            .then(message)
-            .str.extract(r" (\S+ port \d+) \S+$")
-        )
+        attempt = pl.when(closed | message.str.starts_with("Failed ")).then(message)
+        client = pl.concat_str(FILE, attempt.str.extract(r"( \S+ port \d+) \S+$"))
         counted = closed & client.is_in(client.filter(~closed).drop_nulls().implode())
         rows = rows.with_columns(
             pl.when(counted).then(pl.lit("closed")).otherwise(message).alias(MESSAGE)
@@ -97,8 +95,9 @@ def _tidied(rows: pl.DataFrame) -> pl.DataFrame:
 
 
 def _read(year: int | None, shape: Shape, files: Files) -> Iterator[pl.DataFrame]:
-    for at, source in files:
-        batches = _with_repeats(ahead(taken_apart, shapes.lines([(at, source)])))
+    sources = dict(files)
+    for pack in packs(files):
+        batches = _with_repeats(ahead(taken_apart, map(pack.placed, pack.source.lines())))
         held: list[pl.DataFrame] = []  # the year of a line can depend on the file's last
         for rows in batches:
             if held or rows[DAY].count():
@@ -110,7 +109,7 @@ def _read(year: int | None, shape: Shape, files: Files) -> Iterator[pl.DataFrame
             else:
                 yield rows.drop(DAY)
         if held:
-            yield from _dated(pl.concat(held, rechunk=False), year, _written(source))
+            yield from _dated(pl.concat(held, rechunk=False), year, sources)
 
 
 def _with_repeats(batches: Iterator[pl.DataFrame]) -> Iterator[pl.DataFrame]:
@@ -125,7 +124,7 @@ def _with_repeats(batches: Iterator[pl.DataFrame]) -> Iterator[pl.DataFrame]:
             )
 
             def earlier(name: str, count: pl.Expr = count) -> pl.Expr:
-                return pl.when(count.is_null()).then(name).forward_fill().over(HOST)
+                return pl.when(count.is_null()).then(name).forward_fill().over(FILE, HOST)
 
             repeat = pl.format("message repeated {} times: [ {}]", count, earlier(MESSAGE))
             both = pl.concat([before, rows]).with_columns(
@@ -144,20 +143,19 @@ def _written(source: Source) -> date:
     )
 
 
-def _dated(rows: pl.DataFrame, year: int | None, written: date) -> Iterator[pl.DataFrame]:
-    runs = rows[DAY].rle().struct.unnest()
-    days = [_day(text) for text in runs["value"]]
-    spelt = pl.Series(
-        [d and f"{y}-{d:%m-%d}T" for y, d in zip(years(days, year, written), days, strict=True)],
-        dtype=pl.String,
-    )
-    run = pl.select(
-        pl.int_range(runs.height, dtype=pl.UInt32).repeat_by(runs["len"]).explode()
-    ).to_series()
-    for part in rows.with_columns(run.alias(DAY)).iter_slices(250_000):
-        yield part.with_columns(
-            (spelt.gather(part[DAY]).fill_null("") + part[TIME]).alias(TIME)
-        ).drop(DAY)
+def _dated(
+    rows: pl.DataFrame, year: int | None, sources: Mapping[int, Source]
+) -> Iterator[pl.DataFrame]:
+    opens = pl.any_horizontal(pl.col(name).ne_missing(pl.col(name).shift()) for name in (FILE, DAY))
+    runs = rows.select(FILE, DAY).filter(opens).group_by(FILE, maintain_order=True).agg(DAY)
+    dates = []
+    for at, texts in runs.iter_rows():
+        days = [_day(text) for text in texts]
+        each = zip(years(days, year, _written(sources[at])), days, strict=True)
+        dates += [f"{y}-{day:%m-%d}T" if day else "" for y, day in each]
+    spelt = pl.Series(dates)
+    for part in rows.with_columns((opens.cum_sum() - 1).alias(DAY)).iter_slices(250_000):
+        yield part.with_columns((spelt.gather(part[DAY]) + part[TIME]).alias(TIME)).drop(DAY)
 
 
 def _day(text: str | None) -> date | None:
@@ -191,5 +189,4 @@ def years(days: list[date | None], first: int | None, written: date) -> list[int
 def journal(
     read: Callable[[Shape, Files], Iterator[pl.DataFrame]], shape: Shape, files: Files
 ) -> Iterator[pl.DataFrame]:
-
     return (_tidied(rows) if MESSAGE in rows else rows for rows in read(shape, files))

@@ -11,12 +11,14 @@ from seatswap.core.errors import InputError
 from seatswap.core.threads import ahead
 from seatswap.logs import shapes
 from seatswap.logs.declared import built_in
-from seatswap.logs.drafts import FILE, Files, batches_of
+from seatswap.logs.drafts import FILE, Files
+from seatswap.logs.packs import batches_of, packs
 from seatswap.logs.shapes import Records, Shape
 from seatswap.tables import limits
 from seatswap.tables.cells import BAD, EXTRA, numbered
 from seatswap.tables.sources import Source
 
+START = re.compile(rb"<Event(?![^ <>])")
 END = b"</Event>"
 ELEMENTS = ("EventID", "EventRecordID", "Computer")
 ENTITIES = {"&lt;": "<", "&gt;": ">", "&quot;": '"', "&apos;": "'", "&#39;": "'", "&amp;": "&"}
@@ -54,13 +56,21 @@ def _refuse_dtd(name: str, xml: bytes) -> None:
 
 
 def _read(shape: Shape, files: Files) -> Iterator[pl.DataFrame]:
-    for at, source in files:
-        count = 0
+    for pack in packs(files, _from_first_event, lambda xml: len(START.findall(xml))):
+        source, count = pack.source, 0
         blocks = _evtx(source) if source.kind == "evtx" else _whole_events(source)
         for rows in ahead(from_xml, blocks):
             lines = numbered(rows.drop(BAD), count + 1).with_columns(rows[BAD])
             count += rows.height
-            yield lines.with_columns(pl.lit(at, pl.UInt32).alias(FILE))
+            yield pack.placed(lines)
+
+
+def _from_first_event(source: Source) -> bytes | None:
+    """What comes before it would be taken for the end of the last file's last event."""
+    if source.kind == "evtx":
+        return None
+    xml = b"".join(_whole_events(source))
+    return xml[first.start() :] if (first := START.search(xml)) else b""
 
 
 def _whole_events(source: Source) -> Iterator[bytes]:
