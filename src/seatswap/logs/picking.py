@@ -218,7 +218,10 @@ class Picker:
             found = dict.fromkeys(node.here, _text(values))
         if str in kinds:  # JSON inside a string
             decode = msgspec.json.Decoder(node.type).decode
-            values = [loaded(v, decode) if type(v) is str else v for v in values]
+            values = [
+                loaded(v, decode) if type(v) is str and v.lstrip().startswith(("{", "[")) else v
+                for v in values
+            ]
             kinds = set(map(type, values))
         is_listed = list in kinds or node.choices.keys() != {"[0]"}
         if is_listed:

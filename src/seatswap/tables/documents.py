@@ -37,7 +37,8 @@ def loaded(text: Any, decode: Callable[[Any], Any]) -> Any:
 
 
 def _standard(text: bytes) -> bytes:
-    text = re.sub(rb"([:,\[] ?|\n *)(NaN|-?Infinity)(?=\s*[,}\]])", rb'\1"\2"', text)
+    if b"NaN" in text or b"Infinity" in text:
+        text = re.sub(rb"([:,\[] ?|\n *)(NaN|-?Infinity)(?=\s*[,}\]])", rb'\1"\2"', text)
     return text.rstrip().removesuffix(b",")
 
 
@@ -79,10 +80,10 @@ def _unwrap(document: bytes) -> list[Any]:
     if re.match(rb"\s*\[", document):
         return msgspec.json.decode(document, type=list[msgspec.Raw])
     members = msgspec.json.decode(document, type=dict[str, msgspec.Raw])
-    if any(re.match("(?i)user|actor", key) for key in members):
-        return [document]  # a record, whatever lists it holds
-    for key in ENVELOPES:
-        if key in members and (key == "hits" or re.match(rb"\[\s*[{\]]", members[key])):
+    for key in filter(members.__contains__, ENVELOPES):
+        if any(re.match("(?i)user|actor", name) for name in members):
+            break  # a record, whatever lists it holds
+        if key == "hits" or re.match(rb"\[\s*[{\]]", members[key]):
             return _unwrap(bytes(members[key]))
     return [document]
 
@@ -108,7 +109,7 @@ def _salvage(text: str, name: str) -> Iterator[Any]:
         at = end
 
 
-def records(file: File) -> list[Any]:
+def records(file: File) -> Iterator[Any]:
     """The records of a file that is not JSON Lines, as bytes or views of them."""
     data = io.BytesIO()
     for chunk in file.chunks():
@@ -116,9 +117,9 @@ def records(file: File) -> list[Any]:
             raise file.too_large(limits.DOCUMENT)
     whole = data.getvalue()
     try:
-        return _unwrap(whole)
+        return iter(_unwrap(whole))
     except UNREADABLE:
-        return list(_salvage(_standard(whole).decode(), file.name))
+        return _salvage(_standard(whole).decode(), file.name)
 
 
 def _depth(text: str) -> int:

@@ -3,9 +3,10 @@
 import io
 import os
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field, replace
 from functools import cached_property
+from itertools import islice
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal, TypeAlias
 
@@ -106,8 +107,8 @@ class Source:
     def records(self) -> Iterator[list[bytes]]:
         """The text of JSON records; a blank line is an empty one."""
         if self.kind == "json":
-            records, step = documents.records(self.file), 10_000
-            return (records[at : at + step] for at in range(0, len(records), step))
+            records = documents.records(self.file)
+            return iter(lambda: [*islice(records, 10_000)], [])
         return (block.split(b"\n")[:-1] for block in self.file.blocks())
 
     def line_blocks(self) -> Iterator[bytes]:
@@ -199,9 +200,9 @@ class Source:
     def first_records(self) -> list[dict[str, Any]]:
         """The first few records, parsed, by which a format is recognised."""
         if self.kind == "jsonl":
-            texts: Sequence[str | bytes] = self.head.split("\n", 20)[:20]
+            texts: Iterable[str | bytes] = self.head.split("\n", 20)[:20]
         elif self.kind == "json":
-            texts = documents.first_record(self.head) or documents.records(self.file)[:20]
+            texts = documents.first_record(self.head) or islice(documents.records(self.file), 20)
         elif self.kind in ("parquet", "frame"):
             return next(self.batches_or_empty()).head(20).to_dicts()
         else:
