@@ -14,6 +14,7 @@ import re
 import sys
 from datetime import timedelta
 from functools import partial
+from itertools import islice
 from pathlib import Path
 
 import pandas as pd
@@ -101,6 +102,9 @@ def tables(scratch):
     )
     seconds, memory = timed_process([*SEATSWAP, "inspect", path, "--json"], 1)
     yield Row(f"{case}, `inspect`, whole process", seconds, note=f"{memory:.0f} MB")
+    events.write_ndjson(lines := scratch / "activity.jsonl")
+    bare = timed(lambda: pl.read_ndjson(lines))
+    yield Row("The same as JSON Lines", timed(lambda: read_log(lines)), "Polars' bare read", bare)
     events.head(1000).write_csv(path)
     yield Row("Plain CSV, 1,000 events", timed(lambda: read_log(path)))
 
@@ -115,11 +119,22 @@ def small_files(scratch):
         pages = (json.loads(gzip.decompress(f.read_bytes())) for f in (scratch / "trail").iterdir())
         return pd.json_normalize([record for page in pages for record in page["Records"]])
 
-    seconds = timed(lambda: read_log(scratch / "trail"), 1)
-    yield Row("10,000 gzipped CloudTrail files of 10 events", seconds, "pandas", timed(peer, 1))
+    seconds = timed(lambda: read_log(scratch / "trail"))
+    yield Row("10,000 gzipped CloudTrail files of 10 events", seconds, "pandas", timed(peer))
+
+
+def folders(scratch):
+    for shape in ("cloudtrail", "windows-xml", "syslog"):
+        whole = write(shape, EVENTS, scratch / "large")
+        with whole.open() as lines:
+            for n in range(2000):
+                vendors.save(scratch / shape / f"{n:04}", "".join(islice(lines, EVENTS // 2000)))
+        many, one = (timed(partial(read_all, it, EVENTS), 2) for it in (scratch / shape, whole))
+        yield Row(f"{shape} in 2,000 files", many, "seatswap on one file", one)
 
 
 def run(scratch):
     yield from tables(scratch)
     yield from formats(scratch, SHAPES.split())
+    yield from folders(scratch)
     yield from small_files(scratch)
