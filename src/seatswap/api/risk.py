@@ -148,8 +148,9 @@ def risk_score(
         tables.table_suffix(out)
     if out and report and Path(out).resolve() == Path(report).resolve():
         raise InputError("--out is a table and --report a page. Give them different names.")
+    inputs = [*observations, *files_read(logs, reading), catalogue, detector_scores]
     for target in (out, report):
-        keep_inputs(target, *observations, files_read(logs, reading), catalogue, detector_scores)
+        keep_inputs(target, *inputs)
     read = files.load(catalogue)
     model = model_named(model or read.model).name
     reading = reading or Reading()

@@ -145,10 +145,8 @@ class Intake:
         source, cursor = chunk.source, chunk.cursor
         reading = replace(self.reading, year=cursor.year or self.reading.year)
         if chunk.start is None:
-            file, plan = (
-                Source(File(str(source.path), chunk.data, reading.encoding)),
-                ReadPlan(reading),
-            )
+            file = Source(File(str(source.path), chunk.data, reading.encoding))
+            plan = ReadPlan(reading)
             plan.add([file], found=set())
             whole = read([file], plan, known=model.users, places=True).log
             return Batch(whole, whole.events[LINE], whole.events.get_column(ID, default=None))

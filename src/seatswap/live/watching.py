@@ -97,10 +97,8 @@ def watch(
             sample=sample,
             update=update,
         )
-        before, read_as = (
-            checkpoint.progress["counts"],
-            checkpoint.stream.model.reading.overlaid(reading),
-        )
+        before = checkpoint.progress["counts"]
+        read_as = checkpoint.stream.model.reading.overlaid(reading)
         if read_as.aliases:
             checkpoint.mask_aliases(read_as.aliases)
         database = [opened.name + suffix for suffix in ("", "-wal", "-shm", "-journal")]

@@ -76,11 +76,8 @@ def gather(
     if not seen.columns:
         place = {FILE: pl.UInt32, LINE: pl.UInt32} if places else {}
         seen.columns = [pl.DataFrame(schema={"user": category("user"), "time": times.UTC, **place})]
-    seen.accounts, seen.traits, seen.styles = (
-        pl.concat(accounts).unique(),
-        reader.traits,
-        reader.styles,
-    )
+    seen.accounts = pl.concat(accounts).unique()
+    seen.traits, seen.styles = reader.traits, reader.styles
     yield seen
 
 

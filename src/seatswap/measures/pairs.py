@@ -13,7 +13,7 @@ from seatswap.measures.arrays import Bools, Floats, Ints
 from seatswap.measures.curve import Curve
 from seatswap.measures.estimate import Estimate
 
-FEW_WINDOWS = 5  # below this many, an account gets no verdict of its own
+FEW_WINDOWS = 5  # below this many, an account is not judged singly
 CHUNK = 200_000  # pairs at a time: few enough to stay in the processor's cache
 
 

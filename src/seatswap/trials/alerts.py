@@ -72,10 +72,8 @@ def read_alerts(source: TableLike, key: Key, export: Export) -> Alerts:
     rows = _spans(table, times, export.reading, key)
     read = f"accounts from {user!r}, times from {' to '.join(map(repr, times))}"
     if score := table.column(export.score) if export.score else _score_column(table):
-        rows, read = (
-            rows.with_columns(score=_scores(table, score)),
-            f"{read}, scores from {score!r}",
-        )
+        rows = rows.with_columns(score=_scores(table, score))
+        read += f", scores from {score!r}"
     if export.threshold is not None:
         if not score:
             raise InputError(f"{table.name} has no scores for --threshold. Name them with --score.")

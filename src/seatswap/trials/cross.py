@@ -201,10 +201,8 @@ def _least_protected(run: Run, outcome: Outcome) -> list[Account]:
 def _lookalikes(run: Run, outcome: Outcome) -> list[Lookalike]:
     seated = run.period.seated
     aucs = np.array([fold.lookalike_auc for fold in outcome.figures])
-    auc, lookalike = (
-        aucs.min(axis=0),
-        [outcome.figures[fold].lookalike for fold in aucs.argmin(axis=0)],
-    )
+    auc = aucs.min(axis=0)
+    lookalike = [outcome.figures[fold].lookalike for fold in aucs.argmin(axis=0)]
     judged = np.flatnonzero((np.diff(seated.spans) >= FEW_WINDOWS) & np.isfinite(auc))
     return [
         Lookalike(seated.users[lookalike[user][user]], seated.users[user], float(auc[user]))

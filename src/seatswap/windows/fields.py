@@ -76,11 +76,8 @@ def survey(log: Log, kinds: Mapping[str, str] | None = None) -> Survey:
         if name not in (known := [*columns, *clock, "volume"]):
             raise unknown("field", name, known)
 
-    wanted, declared, origin = (
-        [n for n in columns if not named or n in named],
-        log.left_out,
-        log.origin,
-    )
+    wanted = [name for name in columns if not named or name in named]
+    declared, origin = log.left_out, log.origin
 
     def look(events: pl.DataFrame, name: str) -> tuple[list[Field], str | None]:
         seen = events.select("user", pl.col("time").to_physical(), value=name)

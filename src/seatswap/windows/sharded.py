@@ -56,12 +56,8 @@ class ShardedWindows(Windows):
 
     @property
     def pieces(self) -> Shards[tuple[Ints, Windows]]:
-        first_of, numbers, names, volume = (
-            self.first_of,
-            self.index[0],
-            [*self.columns],
-            self.volume,
-        )
+        first_of, numbers = self.first_of, self.index[0]
+        names, volume = [*self.columns], self.volume
 
         def chosen(whole: Windows) -> Iterator[tuple[Ints, Windows]]:
             number = np.array([first_of[user] for user in whole.users])[whole.owner] + whole.ordinal
