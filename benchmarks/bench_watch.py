@@ -147,6 +147,11 @@ def run(scratch):
         )
         yield Row(f"`watch`, command, {size}", seconds, PEER, each * len(events))
     events, model, _ = large
+    (folder := scratch / "hourly").mkdir()
+    for n, part in enumerate(events.iter_slices(len(events) // 2000 + 1)):
+        part.write_csv(folder / f"{n:04}.csv")
+    seconds = timed(partial(replay, folder, model, False), 2)
+    yield Row("the same in 2,000 files, API", seconds, PEER, each * len(events))
     waits = latency(scratch, model, events)
     yield Row(
         "event to alert, median",

@@ -3,9 +3,11 @@
 import gzip
 import json
 import os
+import re
 import shutil
 import subprocess
 import sys
+from itertools import cycle
 from pathlib import Path
 
 import polars as pl
@@ -14,7 +16,7 @@ from operating import append, lines, write
 
 from seatswap import api
 from seatswap.detectors.storage import load_model
-from seatswap.live import cursors
+from seatswap.live import cursors, following, parsing
 from seatswap.live.intake import Intake
 from seatswap.live.watching import watch
 from seatswap.logs import Reading
@@ -127,6 +129,67 @@ def test_files_that_can_only_be_read_whole(organisation, caplog):
     events[40:].write_ndjson("logs/d.jsonl")
     assert reader.catch_up() == events["time"].to_list()
     assert "README.txt" in caplog.text
+
+
+SAVED = {
+    "csv": lambda events: lines(events).encode(),
+    "jsonl": lambda events: events.write_ndjson().encode(),
+    "json.gz": lambda events: gzip.compress(events.write_json().encode()),
+}
+
+
+@pytest.mark.parametrize("size", [20_000, 1 << 20])
+def test_many_small_files_are_parsed_together_and_once(organisation, size, monkeypatch):
+    Path("logs").mkdir()
+    events, reader = organisation.later[:900], Reader(organisation.model, "logs", True, size)
+    for n, (part, suffix) in enumerate(zip(events.iter_slices(15), cycle(SAVED))):
+        Path(f"logs/{n}.{suffix}").write_bytes(SAVED[suffix](part))
+    calls, read = [], parsing.read_additions
+    monkeypatch.setattr(parsing, "read_additions", lambda *a, **k: calls.append(1) or read(*a, **k))
+    assert reader.catch_up() == events["time"].to_list()
+    assert size < 1 << 20 or len(calls) < 15
+    shutil.copytree("logs", "logs/again")
+    assert reader.catch_up() == events["time"].to_list()
+
+
+def test_a_bad_file_among_others_is_named_and_stops_none(organisation, caplog):
+    Path("logs").mkdir()
+    events = organisation.later[:80]
+    for n, part in enumerate(events.iter_slices(10)):
+        write(f"logs/{n}.csv", part)
+    append("logs/2.csv", "ann,soon\n")
+    write("logs/4-vague.csv", events[:3].with_columns(time=pl.lit("3/4/2026")))
+    write("logs/5-narrow.csv", events[:2].drop("action"))
+    done = watch("logs", organisation.model, once=True)
+    assert (done.events, done.malformed) == (80, 1 + 4 + 3)
+    named = {re.search(r"logs/[\w-]+", message)[0] for message in caplog.messages}
+    assert named == {"logs/2", "logs/4-vague", "logs/5-narrow"}
+
+
+def test_a_whole_file_and_its_grown_copy_arrive_together(organisation):
+    Path("logs").mkdir()
+    events = organisation.later[:30].with_row_index("id")
+    for name, count in [("a", 10), ("b", 30)]:
+        Path(f"logs/{name}.csv").write_text(lines(events[:count]), "utf-16")
+    assert Reader(organisation.model, "logs").catch_up() == events["time"].to_list()
+
+
+def test_few_files_stay_open_however_many_are_half_read(organisation, monkeypatch):
+    monkeypatch.setattr(following, "KEPT_OPEN", 2)
+    monkeypatch.setattr(cursors, "SAMPLE_BYTES", 500)
+    Path("logs").mkdir()
+    events, opened, most, open_log = organisation.later[:600], [], [], cursors.open_log
+    for n, part in enumerate(events.iter_slices(30)):
+        write(f"logs/{n}.csv", part)
+
+    def counted(path):
+        opened.append(open_log(path))
+        most.append(sum(not file.closed for file in opened))
+        return opened[-1]
+
+    monkeypatch.setattr(cursors, "open_log", counted)
+    assert Reader(organisation.model, "logs").catch_up() == events["time"].to_list()
+    assert max(most) == 3
 
 
 def test_an_unfinished_last_line_waits_until_the_log_is_complete(organisation):

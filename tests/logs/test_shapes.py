@@ -8,7 +8,8 @@ import pytest
 from logs.vendors import SHAPES, logins, ocsf, save, text
 
 from seatswap.core.errors import InputError
-from seatswap.logs import Feed, Original, Reading, read_log
+from seatswap.logs import Original, Reading, read_log
+from seatswap.logs.feed import Addition, read_additions
 
 IN_2024 = Reading(year=2024)
 TEXT = {"windows-xml", "syslog", "syslog-rfc3339", "syslog-rfc5424"}
@@ -93,7 +94,7 @@ def test_text_formats_are_not_written_back(shape):
 def test_appended_lines_give_the_files_events(shape):
     lines = text(shape).encode().splitlines(keepends=True)
     reading = read_log(save("export", text(shape)), IN_2024).reading
-    feed, known = Feed(b"".join(lines[:3]), reading), {row[0] for row in expected(shape)}
+    start, known = b"".join(lines[:3]), {row[0] for row in expected(shape)}
     found = []
     for batch in (
         lines[:2],
@@ -102,7 +103,7 @@ def test_appended_lines_give_the_files_events(shape):
         [b"\n"],
         *([x] for x in lines[5:]),
     ):
-        log = feed.parse(b"".join(batch), known=known).log
+        log = read_additions([Addition("log", b"".join(batch), start)], reading, known=known).log
         assert sum(log.skipped.values()) == (b"nonsense" in batch[0])
         found += facts(log)
     assert found == expected(shape)
@@ -110,7 +111,8 @@ def test_appended_lines_give_the_files_events(shape):
 
 def test_appended_copies_have_equal_ids():
     lines = text("okta").encode().splitlines(keepends=True)
-    feed = Feed(lines[0], Reading())
-    one, two = feed.parse(b"".join(lines[:3])), feed.parse(b"\n" + lines[2] + lines[3])
+    one, two = (
+        read_additions([Addition("log", data, lines[0])], Reading())
+        for data in (b"".join(lines[:3]), b"\n" + lines[2] + lines[3])
+    )
     assert two.ids.is_in(one.ids.implode()).to_list() == [True, False]
-    assert two.lines.to_list() == [2, 3]

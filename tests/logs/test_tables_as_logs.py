@@ -8,7 +8,8 @@ import pytest
 from logs.vendors import save
 
 from seatswap.core.errors import InputError
-from seatswap.logs import Feed, Original, Reading, read_log
+from seatswap.logs import Original, Reading, read_log
+from seatswap.logs.feed import Addition, read_additions
 from seatswap.tables import write_table
 
 AT = datetime(2024, 1, 31, 9, 30, tzinfo=UTC)
@@ -213,7 +214,7 @@ def test_later_numbers_are_read_with_the_first_decimal_mark(first, later, expect
     reading = Reading.from_dict(read(f"{head}ann;{first}\n").reading.to_dict()).overlaid(Reading())
     lines = "".join(f"ann;{row}\n" for row in later)
     assert read_log(save("later.csv", head + lines), reading).events["secs"].to_list() == expected
-    batch = Feed(f"{head}{lines}".encode(), reading).parse(lines.encode())
+    batch = read_additions([Addition("log", lines.encode(), f"{head}{lines}".encode())], reading)
     assert batch.log.events["secs"].to_list() == expected
 
 

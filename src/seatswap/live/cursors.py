@@ -3,8 +3,10 @@
 import gzip
 import hashlib
 import zlib
-from collections.abc import Sequence
+from collections import defaultdict
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
+from itertools import chain
 from pathlib import Path
 from typing import IO, cast
 
@@ -16,7 +18,7 @@ UNREADABLE = (EOFError, gzip.BadGzipFile, zlib.error)
 
 @dataclass(eq=False)
 class Cursor:
-    head: list[int] = field(default_factory=list)  # checksums of the log's first lines
+    head: list[int] = field(default_factory=list)  # checksums of the log's first lines, or bytes
     offset: int = 0
     tail: int = 0  # checksum of the bytes before the offset
     inode: int = 0
@@ -62,17 +64,6 @@ def before(file: IO[bytes], offset: int) -> bytes | None:
     return found if len(found) == offset - start else None
 
 
-def find(file: IO[bytes], start: bytes, cursors: Sequence[Cursor]) -> Cursor | None:
-    """The cursor of the log that this file holds, or of which it is an unfinished copy."""
-    head = _checksums(start)
-    alike = (c for c in cursors if c.digest is None and all(map(int.__eq__, head, c.head)))
-    for cursor in sorted(alike, key=lambda cursor: -cursor.offset):
-        tail = before(file, cursor.offset)
-        if tail is None or zlib.crc32(tail) == cursor.tail:
-            return cursor
-    return None
-
-
 def advance(
     file: IO[bytes], place: Place, cursor: Cursor, size: int, last: bool
 ) -> tuple[bytes, int]:
@@ -100,12 +91,62 @@ def advance(
     return data, unfinished
 
 
-def find_whole(content: bytes, cursors: Sequence[Cursor]) -> Cursor | None:
-    """The cursor of a file with this content, or with the start of it."""
-    digests: dict[int, str] = {}
-    running, done = hashlib.sha256(), 0
-    for size in sorted({c.offset for c in cursors if c.digest and c.offset <= len(content)}):
-        running.update(memoryview(content)[done:size])
-        digests[done := size] = running.hexdigest()
-    matches = [c for c in cursors if c.digest and digests.get(c.offset) == c.digest]
-    return max(matches, key=lambda cursor: cursor.offset, default=None)
+def advance_whole(content: bytes, cursor: Cursor) -> None:
+    cursor.offset, cursor.digest = len(content), hashlib.sha256(content).hexdigest()
+    cursor.head = [*_doublings(content)][-1:]
+
+
+def _doublings(content: bytes) -> Iterator[int]:
+    """Checksums of the first 1, 2, 4... bytes. A file that has grown still has all of them."""
+    return (zlib.crc32(memoryview(content)[: 1 << n]) for n in range(len(content).bit_length()))
+
+
+class Cursors:
+    """Filed by their heads, so that finding one takes no longer among thousands."""
+
+    def __init__(self, cursors: Iterable[Cursor]) -> None:
+        self._refile(list(cursors))
+
+    def _refile(self, cursors: list[Cursor]) -> None:
+        self.every = cursors
+        # An entry may be out of date, so whatever is looked up is checked. Keys keep their order.
+        self._by_head: dict[tuple[int, ...], dict[Cursor, None]] = defaultdict(dict)
+        self._by_start: dict[tuple[int, ...], dict[Cursor, None]] = defaultdict(dict)
+        for cursor in cursors:
+            self.file(cursor)
+
+    def file(self, cursor: Cursor) -> None:
+        """To be called when it has advanced."""
+        self._by_head[*cursor.head][cursor] = None
+        for start in _starts(cursor.head):
+            self._by_start[start][cursor] = None
+
+    def forget(self, unseen_since: float) -> None:
+        if len(kept := [c for c in self.every if c.seen > unseen_since]) < len(self.every):
+            self._refile(kept)
+
+    def find(self, file: IO[bytes], start: bytes) -> Cursor | None:
+        """The cursor of the log that this file holds, or of which it is an unfinished copy."""
+        head = _checksums(start)
+        near = [
+            self._by_start.get((*head,), {}),
+            *(self._by_head.get(s, {}) for s in _starts(head)),
+        ]
+        alike = (c for c in chain(*near) if not c.digest and all(map(int.__eq__, head, c.head)))
+        for cursor in sorted(alike, key=lambda cursor: -cursor.offset):
+            tail = before(file, cursor.offset)
+            if tail is None or zlib.crc32(tail) == cursor.tail:
+                return cursor
+        return None
+
+    def find_whole(self, content: bytes) -> Cursor | None:
+        """The cursor of a file with this content, or with the start of it."""
+        near = (c for checksum in _doublings(content) for c in self._by_head.get((checksum,), {}))
+        for cursor in sorted(near, key=lambda cursor: -cursor.offset):
+            if hashlib.sha256(memoryview(content)[: cursor.offset]).hexdigest() == cursor.digest:
+                return cursor
+        return None
+
+
+def _starts(head: list[int]) -> Iterator[tuple[int, ...]]:
+    return (tuple(head[:lines]) for lines in range(len(head) + 1))

@@ -1,6 +1,5 @@
 """Finding what is new in files, folders and globs, across rotation."""
 
-import hashlib
 import logging
 import os
 import re
@@ -15,8 +14,8 @@ from typing import IO
 from seatswap.core.errors import InputError
 from seatswap.core.files import AnyPath
 from seatswap.live import cursors
-from seatswap.live.cursors import Cursor
-from seatswap.logs.feed import Feed
+from seatswap.live.cursors import Cursor, Cursors
+from seatswap.logs.feed import Addition
 from seatswap.tables import limits
 from seatswap.tables.files import File, expand
 from seatswap.tables.sources import Source
@@ -41,33 +40,35 @@ class Followed:
     stamp: tuple[int, float] = (-1, 0)  # size and time of change
     pending: bool = False
     unfinished: int = 0  # bytes that wait for their line, or their file, to be complete
-    feed: Feed | None = None
+    is_new: bool = True  # among those changed last
     place: cursors.Place | None = None
 
     @property
     def clock(self) -> int | None:
         return self.cursor.clock if self.cursor else None
 
+    def rest(self) -> None:
+        """A process may have only so many files open. Far into a packed one, reopening is slow."""
+        if not (self.is_new or (self.place and self.cursor and self.cursor.offset > limits.MB)):
+            self.close()
+
     def close(self) -> None:
         if self.file:
             self.file.close()
-        self.file = self.feed = self.place = None
+        self.file = self.place = None
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Chunk:
-    """Whole lines of a log that begins with `start`, or with no `start` a whole file."""
-
     source: Followed
     cursor: Cursor
-    start: bytes | None
-    data: bytes
+    added: Addition
 
 
 @dataclass
 class Files:
     sources: Sequence[AnyPath]
-    cursors: list[Cursor]
+    cursors: Cursors
     since: float  # when the watch first ran; a log rotated before that is history
     ignored: Callable[[Path], bool]
     followed: dict[int, Followed] = field(default_factory=dict)
@@ -79,6 +80,7 @@ class Files:
 
     def scan(self, once: bool) -> None:
         now, present = time.time(), set()
+        drained = {(c.inode, *c.drained): c for c in reversed(self.cursors.every) if c.drained}
         for path, role in self._paths():
             with suppress(FileNotFoundError):
                 status = path.stat()
@@ -86,6 +88,10 @@ class Files:
                     present.add(key)
                     source = self.followed.setdefault(key, Followed(path, role, status.st_ino))
                     source.path, source.role = path, role
+                    stamp = status.st_size, status.st_mtime
+                    is_unseen = source.stamp[0] < 0 and not source.cursor
+                    if is_unseen and (cursor := drained.get((source.inode, *stamp))):
+                        source.cursor, source.stamp = cursor, stamp  # read in another run
                     self._notice(source, status, once)
         for key, source in list(self.followed.items()):
             if key not in present:
@@ -94,20 +100,15 @@ class Files:
                     self._notice(source, os.fstat(source.file.fileno()), once)
                 if not source.file or (not source.pending and now - source.stamp[1] > 60):
                     self.followed.pop(key).close()
-        self.cursors[:] = [
-            c for c in self.cursors if now - c.seen < FORGOTTEN_AFTER or self.pending
-        ]
+        if not self.pending:
+            self.cursors.forget(now - FORGOTTEN_AFTER)
         newest = sorted(self.followed.values(), key=lambda source: -source.stamp[1])
-        for source in newest[KEPT_OPEN:]:
-            if not source.place:
-                source.close()
+        for rank, source in enumerate(newest):
+            source.is_new = rank < KEPT_OPEN
+            source.rest()
 
     def _notice(self, source: Followed, status: os.stat_result, once: bool) -> None:
         stamp = status.st_size, status.st_mtime
-        if source.stamp[0] < 0 and not source.cursor:  # new to this run; was it read in another?
-            same = (c for c in self.cursors if (c.inode, c.drained) == (source.inode, [*stamp]))
-            if found := next(same, None):
-                source.cursor, source.stamp = found, stamp
         source.pending |= stamp != source.stamp
         source.stamp = stamp
         source.pending |= bool(source.unfinished) and self._is_done(source, once)
@@ -122,19 +123,20 @@ class Files:
 
     def _paths(self) -> Iterator[tuple[Path, str]]:
         current: dict[Path, str] = {}
+        known = {source.path for source in self.followed.values() if source.role == "found"}
         for source in self.sources:
             with suppress(InputError):  # between a rotation's two steps there is no file
                 found = expand(source)
                 role = "named" if found == [Path(source).expanduser()] else "found"
-                current |= {
-                    path: role for path in found if path.is_file() and not self.ignored(path)
-                }
+                wanted = (p for p in found if p in known or (p.is_file() and not self.ignored(p)))
+                current |= dict.fromkeys(wanted, role)
         yield from current.items()
         names = {*current, *(Path(source).expanduser() for source in self.sources)}
-        lost = {c.inode for c in self.cursors} - {s.inode for s in self.followed.values()}
+        lost = {c.inode for c in self.cursors.every} - {s.inode for s in self.followed.values()}
+        taken = {*map(str, current)}
         for folder in {path.parent for path in names}:
             with suppress(OSError), os.scandir(folder) as entries:
-                for entry in entries:
+                for entry in (entry for entry in entries if entry.path not in taken):
                     match = re.fullmatch(ROTATED, entry.name)
                     is_rotated = match and folder / (match[1] + (match[2] or "")) in names
                     if (is_rotated or entry.inode() in lost) and entry.is_file():
@@ -155,6 +157,8 @@ class Files:
                 "%s cannot be read (%s). It is tried again when it changes.", source.path, error
             )
             source.close()
+        finally:
+            source.rest()
         return None
 
     def _read(self, source: Followed, size: int, once: bool) -> Chunk | None:
@@ -170,9 +174,7 @@ class Files:
                 return None
             if not is_lines(start, source.path.suffix):
                 return self._whole(source, file, once)
-            cursor = cursors.find(file, start, self.cursors) or self._adopt(source)
-            if cursor is not source.cursor:
-                source.cursor, source.feed = cursor, None
+            cursor = source.cursor = self.cursors.find(file, start) or self._adopt(source)
             if cursor is None or (before := cursors.before(file, cursor.offset)) is None:
                 return None
             place = cursors.Place(start, before)
@@ -182,13 +184,15 @@ class Files:
         source.place = place if source.pending else None
         cursor.inode, cursor.seen = source.inode, time.time()
         cursor.drained = None if source.pending or source.unfinished else [*source.stamp]
-        return Chunk(source, cursor, place.start[: cursor.offset], data) if data else None
+        self.cursors.file(cursor)
+        added = Addition(str(source.path), data, place.start[: cursor.offset])
+        return Chunk(source, cursor, added) if data else None
 
     def _adopt(self, source: Followed) -> Cursor | None:
         if source.role == "moved" or (source.role == "rotated" and source.stamp[1] < self.since):
             return None
-        self.cursors.append(Cursor(seen=time.time()))
-        return self.cursors[-1]
+        self.cursors.every.append(cursor := Cursor(seen=time.time()))
+        return cursor
 
     def _whole(self, source: Followed, file: IO[bytes], once: bool) -> Chunk | None:
         if not self._is_done(source, once):
@@ -196,12 +200,13 @@ class Files:
             return None
         file.seek(0)
         content = file.read(limits.unpacked(source.stamp[0]))
-        cursor = source.cursor = cursors.find_whole(content, self.cursors) or self._adopt(source)
+        cursor = source.cursor = self.cursors.find_whole(content) or self._adopt(source)
         if cursor is None or cursor.offset == len(content):
             return None
-        cursor.offset, cursor.digest = len(content), hashlib.sha256(content).hexdigest()
+        cursors.advance_whole(content, cursor)
+        self.cursors.file(cursor)
         cursor.inode, cursor.drained = source.inode, [*source.stamp]
-        return Chunk(source, cursor, None, content)
+        return Chunk(source, cursor, Addition(str(source.path), content))
 
     def close(self) -> None:
         for source in self.followed.values():

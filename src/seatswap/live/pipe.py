@@ -11,6 +11,7 @@ from seatswap.core.errors import InputError
 from seatswap.live import cursors
 from seatswap.live.cursors import Cursor
 from seatswap.live.following import Chunk, Followed, is_lines
+from seatswap.logs.feed import Addition
 from seatswap.tables import limits
 
 
@@ -51,4 +52,5 @@ class Pipe:
                 "Standard input must be UTF-8 text with a record to a line. Name a file."
             )
         assert self.source.cursor
-        return Chunk(self.source, self.source.cursor, self._start, data) if data else None
+        added = Addition(str(self.source.path), data, self._start)
+        return Chunk(self.source, self.source.cursor, added) if data else None

@@ -1,4 +1,3 @@
-from .feed import Feed as Feed
 from .log import Log as Log
 from .read import Logs as Logs
 from .read import read_log as read_log

@@ -1,13 +1,17 @@
-"""Lines appended to a log, read a batch at a time."""
+"""What has been added to logs, read a batch at a time."""
 
-from collections.abc import Collection
+from collections import defaultdict
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass, replace
 
 import polars as pl
 
+from seatswap.core.errors import InputError
+from seatswap.logs import plain
+from seatswap.logs.detection import FormatFinder
 from seatswap.logs.drafts import FILE, ID
 from seatswap.logs.log import Log
-from seatswap.logs.plan import ReadPlan
+from seatswap.logs.plan import ReadPlan, header_of
 from seatswap.logs.read import read
 from seatswap.logs.reading import Reading
 from seatswap.tables.cells import LINE
@@ -16,32 +20,63 @@ from seatswap.tables.sources import Source
 
 
 @dataclass(frozen=True)
+class Addition:
+    """Whole lines of a log that begins with `start`, or with no `start` a whole file."""
+
+    name: str
+    data: bytes
+    start: bytes | None = None
+
+    def head(self, reading: Reading) -> Source:
+        """What the format is recognised by."""
+        return Source(File(self.name, self.start or self.data, reading.encoding))
+
+    def body(self, head: Source) -> Source:
+        if self.start is None:
+            return head
+        body = head.like(replace(head.file, content=self.data))
+        if head.kind == "csv" and body.head.split("\n", 1)[0] != head.head.split("\n", 1)[0]:
+            body.dialect = replace(head.dialect, skip=0)
+        return body
+
+
+@dataclass(frozen=True)
 class Batch:
     """Bad lines are counted in `log.skipped`, however many there are."""
 
     log: Log
-    lines: pl.Series  # each event's line within the batch, from 1
+    additions: pl.Series  # the position of each event's own
     # Equal for two copies of a record, and null where the format has no record id. Copies within
     # the batch are gone already. The values hold for one release of Polars.
     ids: pl.Series
+    faulty: set[str]  # names of the logs with malformed lines
 
 
-class Feed:
-    """The format is recognised once, from `head`: the file's first whole lines."""
+def alike(additions: Sequence[Addition], reading: Reading) -> list[list[int]]:
+    """The positions of the additions that have one format, and so can be read together."""
+    finder = None if reading.format == plain.NAME else FormatFinder(reading)
+    groups = defaultdict(list)
+    heads = [addition.head(reading) for addition in additions]  # kept: keys may be their ids
+    for at, head in enumerate(heads):
+        try:
+            key = (finder and finder.shape(head)) or header_of(head)
+        except InputError:
+            key = "unreadable"
+        groups[at if isinstance(key, str) else key].append(at)  # what is no log stays apart
+        head.forget()
+    return [*groups.values()]
 
-    def __init__(self, head: bytes, reading: Reading, name: str = "the log") -> None:
-        self._first = Source(File(name, head, reading.encoding))
-        self._plan = ReadPlan(reading)
-        self._plan.add([self._first], found=set())
 
-    def parse(self, data: bytes, *, known: Collection[str] = ()) -> Batch:
-        """Read whole lines. `known` are the users who have a baseline; see `read_log`."""
-        first = self._first
-        source = first.like(replace(first.file, content=data))
-        if first.kind == "csv" and source.head.split("\n", 1)[0] != first.head.split("\n", 1)[0]:
-            source.dialect = replace(first.dialect, skip=0)
-        log = read([source], self._plan.again(source), known=known, places=True).log
-        events = log.events.select(
-            pl.all(), *([] if ID in log.events else [pl.lit(None, pl.UInt64).alias(ID)])
-        )
-        return Batch(replace(log, events=events.drop(FILE, LINE, ID)), events[LINE], events[ID])
+def read_additions(
+    additions: Sequence[Addition], reading: Reading, *, known: Collection[str] = ()
+) -> Batch:
+    """They must be `alike`. `known` are the users who have a baseline; see `read_log`."""
+    heads, plan = [addition.head(reading) for addition in additions], ReadPlan(reading)
+    plan.add(heads, found=set())
+    bodies = [addition.body(head) for addition, head in zip(additions, heads, strict=True)]
+    plan.files = {key: [(at, bodies[at]) for at, _ in files] for key, files in plan.files.items()}
+    reads = read(bodies, plan, known=known, places=True)
+    events = reads.log.events
+    ids = events.get_column(ID, default=pl.repeat(None, len(events), dtype=pl.UInt64, eager=True))
+    log = replace(reads.log, events=events.drop(FILE, LINE, ID, strict=False))
+    return Batch(log, events[FILE], ids, reads.tally.faulty)

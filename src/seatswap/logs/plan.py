@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Iterator
-from copy import copy
 from dataclasses import dataclass, field
 from pathlib import Path, PurePath
 from typing import TYPE_CHECKING, Any
@@ -53,7 +52,7 @@ class ReadPlan:
             tables = self._add_declared(tables, found, is_alone=len(sources) == 1)
         timeless = []
         for at, source in tables:
-            layout = self._layouts.get(_header(source))
+            layout = self._layouts.get(header_of(source))
             if layout.time if layout else plain.time_of(source, self.reading):
                 self._add_table(at, source)
             else:
@@ -122,8 +121,8 @@ class ReadPlan:
             self.releases.add(source.file.content.resolve().parent)
 
     def _add_table(self, at: int, source: Source) -> None:
-        layout = self._layouts.get(_header(source)) or plain.layout_of(source, self.reading)
-        self._layouts[_header(source)] = layout
+        layout = self._layouts.get(header_of(source)) or plain.layout_of(source, self.reading)
+        self._layouts[header_of(source)] = layout
         alike = (name for name, seen in self._tables.items() if plain.is_alike(seen, layout.fields))
         name = next(alike, f"{plain.NAME}-{plain.stem(source)}")
         if list(self.reading.sources) == [plain.NAME]:
@@ -136,14 +135,8 @@ class ReadPlan:
         reader.layouts[at] = layout
         self.files.setdefault(name, []).append((at, source))
 
-    def again(self, source: Source) -> "ReadPlan":
-        """The plan of one file, for more of that file."""
-        plan = copy(self)
-        plan.files = {name: [(0, source)] for name in self.files}
-        return plan
 
-
-def _header(source: Source) -> object:
+def header_of(source: Source) -> object:
     """Tables that agree in this have one layout."""
     if source.kind == "csv":
         return source.dialect.header

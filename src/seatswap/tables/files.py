@@ -6,6 +6,7 @@ import glob
 import gzip
 import io
 import lzma
+import os
 import re
 import zlib
 from collections.abc import Callable, Iterator
@@ -33,12 +34,7 @@ def expand(source: AnyPath) -> list[Path]:
     """The file itself, or the files under a folder or matching a glob, in name order."""
     path = Path(source).expanduser()
     if path.is_dir():
-        inside = (file for file in path.rglob("*") if file.is_file())
-        found = [
-            file
-            for file in inside
-            if not any(part.startswith(LITTER) for part in file.parts[len(path.parts) :])
-        ]
+        found = [*_under(path)]
     elif path.exists():
         found = [path]
     else:
@@ -46,7 +42,14 @@ def expand(source: AnyPath) -> list[Path]:
         found = [file for match in matches if Path(match).exists() for file in expand(match)]
     if not found:
         raise InputError(f"There is no file at {source}. Name a file, a folder or a glob.")
-    return sorted(set(found))
+    return sorted(set(found), key=lambda file: file.parts)
+
+
+def _under(folder: Path) -> Iterator[Path]:
+    for parent, folders, names in os.walk(folder):
+        folders[:] = [name for name in folders if not name.startswith(LITTER)]
+        files = (name for name in names if not name.startswith(LITTER))
+        yield from filter(Path.is_file, map(Path(parent).joinpath, files))
 
 
 def _read_ahead(read: Callable[[int], bytes], size: int) -> Iterator[bytes]:
