@@ -4,6 +4,7 @@ import re
 import unicodedata
 from collections import Counter
 from collections.abc import Iterable, Sequence
+from functools import lru_cache
 
 import polars as pl
 
@@ -17,6 +18,7 @@ HIDDEN = (FILE, LINE, BAD, EXTRA, TEXT)
 FORMULA = r"'*[=+\-@\t\r]"  # how a cell starts that a spreadsheet would run
 
 
+@lru_cache(10_000)
 def fold(name: str) -> str:
     """A name without its case, blanks and separators: `User Name` is `user_name`."""
     return re.sub(r"[\s_\-]+", "", unicodedata.normalize("NFKC", name)).casefold()
