@@ -174,6 +174,19 @@ def test_a_whole_file_and_its_grown_copy_arrive_together(organisation):
     assert Reader(organisation.model, "logs").catch_up() == events["time"].to_list()
 
 
+def test_a_whole_file_that_overlaps_another_gives_only_its_new_rows(organisation):
+    Path("logs").mkdir()
+    events, reader = (
+        organisation.later[:41].with_row_index("id"),
+        Reader(organisation.model, "logs"),
+    )
+    for name, part in [("a", events[:30]), ("b", events[10:40])]:
+        Path(f"logs/{name}.csv").write_text(lines(part), "utf-16")
+    before = len(reader.catch_up())
+    Path("logs/b.csv").write_text(lines(events[10:]), "utf-16")
+    assert len(reader.catch_up()) == before + 1
+
+
 def test_few_files_stay_open_however_many_are_half_read(organisation, monkeypatch):
     monkeypatch.setattr(following, "KEPT_OPEN", 2)
     monkeypatch.setattr(cursors, "SAMPLE_BYTES", 500)

@@ -5,6 +5,7 @@ import json
 import os
 import tracemalloc
 from datetime import UTC, datetime
+from itertools import permutations
 
 import polars as pl
 import pytest
@@ -62,12 +63,61 @@ def test_lines_count_from_each_files_own_start(pack, monkeypatch):
     ]
 
 
-def test_an_open_quote_ends_with_its_file():
-    rows = "user,time,note\n" + "ann,2024-03-14T09:30:00Z,x\n" * 30
-    for n in range(2):
-        save(f"logs/{n}.csv", rows + 'bob,2024-03-14T09:31:00Z,"')
+@pytest.mark.parametrize(
+    ("notes", "kept", "cut"),
+    [([['"'], ['"']], 60, 2), ([['5" disk', '"cut'], ['7"', '8"']], 63, 1)],
+)
+def test_an_open_quote_ends_with_its_file(notes, kept, cut):
+    for n, last in enumerate(notes):
+        rows = (f"ann,2024-03-14T09:30:00Z,{note}" for note in ["x"] * 30 + last)
+        save(f"logs/{n}.csv", "\n".join(["user,time,note", *rows]))
     log = read_log("logs")
-    assert (log.events.height, log.skipped) == (60, {"malformed": 2})
+    assert (log.events.height, log.skipped) == (kept, {"malformed": cut})
+
+
+def pairs_of_one_format():
+    shapes = [shape for shape, about in vendors.SHAPES.items() if about[3] is not vendors.as_csv]
+    pairs = permutations(shapes, 2)
+    return [(a, b) for a, b in pairs if vendors.SHAPES[a][0] == vendors.SHAPES[b][0]]
+
+
+@pytest.mark.parametrize(("most", "other"), pairs_of_one_format())
+def test_one_record_from_another_exporter_is_not_lost(most, other):
+    events = logins(60)
+    for n, (shape, part) in enumerate(
+        [(most, events[:1]), (other, events[1:2]), (most, events[2:])]
+    ):
+        save(f"logs/{n}", text(shape, part))
+    assert read_log("logs", ALL).events["time"].to_list() == [event.time for event in events]
+
+
+def test_two_exporters_records_in_one_file():
+    events = logins(40)
+    mixed = text("windows-winlogbeat", events[:20]) + text("windows-nxlog", events[20:])
+    assert read_log(save("both", mixed), ALL).events.height == 40
+
+
+def test_json_logs_that_begin_alike_are_told_apart():
+    start = {"time": "2024-03-14T09:30:00Z", "note": "started"}
+    for name, record in [
+        ("vpn", {"user": "ann", "e": "x"}),
+        ("web", {"actor": "bob", "e": {"k": 1}}),
+    ]:
+        save(f"logs/{name}.jsonl", as_jsonl([start, *[start | record] * 30]))
+    events = read_log("logs").events
+    assert events.select("user", "source", "e", "e.k").unique(maintain_order=True).rows() == [
+        ("ann", "table-vpn", "x", None),
+        ("bob", "table-web", None, "1"),
+    ]
+
+
+def test_each_file_of_declared_lines_settles_its_own_order_of_dates():
+    line = "line = '(?P<day>\\S+) (?P<who>\\S+)'"
+    save("doors.toml", f'version = 1\nname = "doors"\n{line}\ntime = "day"\nuser = "who"\n')
+    save("logs/a", "4/3/2024 ann\n14/3/2024 ann\n")
+    save("logs/b", "3/4/2024 bob\n3/14/2024 bob\n")
+    times = read_log("logs", Reading(format="doors.toml")).events["time"]
+    assert times.dt.strftime("%b %d").to_list() == ["Mar 04", "Mar 14"] * 2
 
 
 def test_a_fault_names_its_own_file_and_line():
@@ -93,7 +143,7 @@ def test_the_rest_of_a_cut_off_event_does_not_join_another():
     assert read_log("logs").events["user"].to_list() == ["corp\\alice", "corp\\carol"]
 
 
-@pytest.mark.parametrize("write", ["write_ndjson", "write_parquet"])
+@pytest.mark.parametrize("write", ["write_csv", "write_ndjson", "write_parquet"])
 def test_each_file_settles_its_own_order_of_dates(write, tmp_path):
     (tmp_path / "logs").mkdir()
     dates = [("2024-03-04", "2024-03-14"), ("4/3/2024", "14/3/2024"), ("3/4/2024", "3/14/2024")]

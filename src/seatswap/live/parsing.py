@@ -34,24 +34,12 @@ class Parser:
         self, chunks: Sequence[Chunk], model: Model, counts: Counter[str]
     ) -> Iterator[pl.DataFrame]:
         """Each chunk's events. It moves the clocks on, and counts what is no event."""
-        for run in self._runs(chunks):
+        # A line without a year is dated by those that were read before it.
+        for run in [[chunk] for chunk in chunks] if self.reading.year else [chunks]:
             found: dict[Chunk, pl.DataFrame] = {}
-            groups = alike([chunk.added for chunk in run], self.reading) if run[1:] else [[0]]
-            for group in groups:
+            for group in alike([chunk.added for chunk in run], self.reading):
                 found |= self._of_group([run[at] for at in group], model, counts)
             yield from (self._noted(c, found[c], model.schema.timed) for c in run if c in found)
-
-    def _runs(self, chunks: Sequence[Chunk]) -> Iterator[list[Chunk]]:
-        """A chunk stands alone if its year, or which of its events are new, rests on others."""
-        uses = Counter(chunk.cursor for chunk in chunks)
-        run: list[Chunk] = []
-        for chunk in chunks:
-            if self.reading.year or chunk.cursor.events or uses[chunk.cursor] > 1:
-                yield from filter(None, [run, [chunk]])
-                run = []
-            else:
-                run.append(chunk)
-        yield from filter(None, [run])
 
     def _of_group(
         self, chunks: list[Chunk], model: Model, counts: Counter[str]

@@ -11,11 +11,12 @@ from seatswap.logs import plain
 from seatswap.logs.detection import FormatFinder
 from seatswap.logs.drafts import FILE, ID
 from seatswap.logs.log import Log
-from seatswap.logs.plan import ReadPlan, header_of
+from seatswap.logs.plan import ReadPlan
 from seatswap.logs.read import read
 from seatswap.logs.reading import Reading
 from seatswap.tables.cells import LINE
 from seatswap.tables.files import File
+from seatswap.tables.outline import Outline
 from seatswap.tables.sources import Source
 
 
@@ -47,19 +48,21 @@ class Batch:
     log: Log
     additions: pl.Series  # the position of each event's own
     # Equal for two copies of a record, and null where the format has no record id. Copies within
-    # the batch are gone already. The values hold for one release of Polars.
+    # one addition are gone already. The values hold for one release of Polars.
     ids: pl.Series
     faulty: set[str]  # names of the logs with malformed lines
 
 
 def alike(additions: Sequence[Addition], reading: Reading) -> list[list[int]]:
     """The positions of the additions that have one format, and so can be read together."""
+    if len(additions) == 1:
+        return [[0]]
     finder = None if reading.format == plain.NAME else FormatFinder(reading)
     groups = defaultdict(list)
     heads = [addition.head(reading) for addition in additions]  # kept: keys may be their ids
     for at, head in enumerate(heads):
         try:
-            key = (finder and finder.shape(head)) or header_of(head)
+            key = (finder and finder.shape(head)) or Outline.of(head).key
         except InputError:
             key = "unreadable"
         groups[at if isinstance(key, str) else key].append(at)  # what is no log stays apart
@@ -71,7 +74,7 @@ def read_additions(
     additions: Sequence[Addition], reading: Reading, *, known: Collection[str] = ()
 ) -> Batch:
     """They must be `alike`. `known` are the users who have a baseline; see `read_log`."""
-    heads, plan = [addition.head(reading) for addition in additions], ReadPlan(reading)
+    heads, plan = [addition.head(reading) for addition in additions], ReadPlan(reading, apart=True)
     plan.add(heads, found=set())
     bodies = [addition.body(head) for addition, head in zip(additions, heads, strict=True)]
     plan.files = {key: [(at, bodies[at]) for at, _ in files] for key, files in plan.files.items()}

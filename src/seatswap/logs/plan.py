@@ -2,9 +2,9 @@
 
 import re
 from collections.abc import Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path, PurePath
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 from seatswap.core.errors import InputError
 from seatswap.logs import plain
@@ -12,6 +12,7 @@ from seatswap.logs.drafts import Reader
 from seatswap.logs.reading import Reading
 from seatswap.tables import times
 from seatswap.tables.cells import fold
+from seatswap.tables.outline import Outline
 from seatswap.tables.sources import Source
 
 if TYPE_CHECKING:
@@ -27,6 +28,7 @@ class ReadPlan:
     """The readers with their files, and the files of a folder that are no logs."""
 
     reading: Reading
+    apart: bool = False  # whether a record counts again in each file that has it
     readers: dict[str, Reader] = field(default_factory=dict)
     files: dict[str, list[tuple[int, Source]]] = field(default_factory=dict)
     passed_over: dict[str, str] = field(default_factory=dict)
@@ -52,9 +54,9 @@ class ReadPlan:
             tables = self._add_declared(tables, found, is_alone=len(sources) == 1)
         timeless = []
         for at, source in tables:
-            layout = self._layouts.get(header_of(source))
+            layout = self._layouts.get((outline := Outline.of(source)).key)
             if layout.time if layout else plain.time_of(source, self.reading):
-                self._add_table(at, source)
+                self._add_table(at, source, outline)
             else:
                 timeless.append((at, source))
         is_timed = bool(self.readers)
@@ -62,7 +64,7 @@ class ReadPlan:
             if is_timed:
                 self._pass(source, "no time column", is_named=at not in found)
             else:
-                self._add_table(at, source)
+                self._add_table(at, source, Outline.of(source))
                 source.forget()
 
     def _logs(self, sources: list[Source], found: set[int]) -> Iterator[tuple[int, Source]]:
@@ -120,9 +122,11 @@ class ReadPlan:
         if label == "cert" and isinstance(source.file.content, Path):
             self.releases.add(source.file.content.resolve().parent)
 
-    def _add_table(self, at: int, source: Source) -> None:
-        layout = self._layouts.get(header_of(source)) or plain.layout_of(source, self.reading)
-        self._layouts[header_of(source)] = layout
+    def _add_table(self, at: int, source: Source, outline: Outline) -> None:
+        layout = self._layouts.get(outline.key) or plain.layout_of(source, self.reading)
+        self._layouts[outline.key] = layout
+        if layout.time and times.is_open(str(outline.first.get(layout.time[0])).strip()):
+            layout = replace(layout, needs_date_style=True)
         alike = (name for name, seen in self._tables.items() if plain.is_alike(seen, layout.fields))
         name = next(alike, f"{plain.NAME}-{plain.stem(source)}")
         if list(self.reading.sources) == [plain.NAME]:
@@ -134,19 +138,3 @@ class ReadPlan:
         assert isinstance(reader, plain.PlainReader)
         reader.layouts[at] = layout
         self.files.setdefault(name, []).append((at, source))
-
-
-def header_of(source: Source) -> object:
-    """Tables that agree in this have one layout."""
-    if source.kind == "csv":
-        return source.dialect.header
-    return frozenset(_keys(source.first_records[0])) if source.first_records else id(source)
-
-
-def _keys(record: dict[str, Any], path: tuple[str, ...] = ()) -> Iterator[object]:
-    """Dates like 3/4/24 are settled file by file, so it matters where they stand."""
-    for key, value in record.items():
-        if isinstance(value, dict):
-            yield from _keys(value, (*path, key))
-        else:
-            yield *path, key, times.is_open(str(value))

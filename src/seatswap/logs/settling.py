@@ -54,6 +54,7 @@ class Settled:
     has_json: bool
     is_alone: bool
     places: bool
+    apart: bool
 
     @classmethod
     def of(
@@ -92,7 +93,7 @@ class Settled:
         )
         has_json = any("json" in file.kind for files in plan.files.values() for _, file in files)
         marks = reading.decimal_marks
-        return cls(parts, accounts, everyone, stored, marks, has_json, is_alone, places)
+        return cls(parts, accounts, everyone, stored, marks, has_json, is_alone, places, plan.apart)
 
     @property
     def people(self) -> pl.DataFrame:
@@ -120,7 +121,7 @@ class Settled:
         part = self.parts[key]
         events = stacked([part.columns, *pieces])
         if ID in events:
-            events = _once(events, part.traits.repeats, tally)
+            events = _once(events, part.traits.repeats, self.apart, tally)
             events = events if self.places and not part.traits.repeats else events.drop(ID)
         for other, actions in part.traits.also_in.items():
             if events.height and other in self.parts and (span := self.parts[other].span):
@@ -149,11 +150,11 @@ class Settled:
         return events
 
 
-def _once(events: pl.DataFrame, repeats: bool, tally: Tally) -> pl.DataFrame:
+def _once(events: pl.DataFrame, repeats: bool, apart: bool, tally: Tally) -> pl.DataFrame:
     """Without second copies. If files may repeat a record, only another file's nth is a copy."""
-    key = pl.col(ID)
+    key = pl.struct(ID, FILE) if apart else pl.col(ID)
     if repeats:
-        if events[FILE].min() == events[FILE].max():
+        if apart or events[FILE].min() == events[FILE].max():
             return events
         key = pl.struct(ID, pl.col(ID).cum_count().over(FILE, ID).alias("nth"))
     first = events.select(key.is_first_distinct() | pl.col(ID).is_null()).to_series()

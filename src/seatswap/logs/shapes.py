@@ -26,6 +26,7 @@ class Shape:
     wrapper: str = ""  # the key under which a collector put each record
     label: str = ""  # the format's name for users, if it says more
     has_keys: bool = True  # JSON or a table, as opposed to XML and lines of text
+    layout: frozenset[object] = frozenset()  # files that differ in it are not parsed together
 
 
 def has(record: Any, path: str) -> bool:
@@ -45,8 +46,21 @@ def fits(fmt: Format, record: dict[str, Any], wrapper: str, test: str = "detect"
     )
 
 
+def layout(shape: Shape, record: dict[str, Any]) -> frozenset[object]:
+    """Which roots the record has and how it spells its time, which tells exporters apart."""
+    fmt = shape.format
+    roots = [f"{shape.wrapper}.{root}" for root in [*fmt.get("roots"), ""]]
+    places = [f"{root}.{path}" for root in roots for path in fmt.paths([fmt.rules["time"]])]
+    return frozenset(
+        (place, key)
+        for place in (*roots, *places)
+        for _, key in paths.holders(record, paths.steps(place))
+    )
+
+
 def wanted(shape: Shape, records: Records) -> paths.Wanted:
     """Each path under the roots where the sample has it, or else under all that exist."""
+    records = [*{frozenset(r): r for r in reversed(records) if isinstance(r, dict)}.values()]
     roots = [f"{shape.wrapper}.{root}" for root in shape.format.get("roots")]
     roots = [root for root in roots if any(has(record, root) for record in records)]
     found, each = [], shape.format.get("each")
@@ -55,7 +69,7 @@ def wanted(shape: Shape, records: Records) -> paths.Wanted:
             path.replace(f"{each}.", f"{each}{EACH}.", 1) if path.startswith(f"{each}.") else path
         )
         places = [f"{root}.{inner}" for root in [*roots, shape.wrapper]]
-        seen = [p for p in places if has(records[0], p)] if roots else []
+        seen = [p for p in places if any(has(record, p) for record in records)] if roots else []
         found += [(path, paths.steps(place)) for place in seen or places]
     return found
 

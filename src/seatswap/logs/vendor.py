@@ -44,7 +44,8 @@ class VendorReader:
         """A spreadsheet's dates follow its author's locale, so each such file stands alone."""
         at, source = file
         shape = self.shapes[at]
-        return shape, shape.has_keys and source.kind in ("csv", "xlsx") and at
+        is_syslog = not shape.has_keys and not shape.format.get("line")
+        return shape, source.kind in ("csv", "xlsx") and not is_syslog and at
 
     def _draft(self, shape: Shape, dates: Dates, key: int, picked: pl.DataFrame) -> pl.DataFrame:
         clocks = dates.clocks(key, mapping.time_text(shape.format, picked))

@@ -4,7 +4,7 @@ import csv
 import io
 import re
 from collections.abc import Callable, Iterable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from itertools import takewhile
 from typing import Any
 
@@ -29,6 +29,7 @@ class Dialect:
     separator: str
     header: tuple[str, ...]
     skip: int  # lines up to and including the header
+    first_row: tuple[str, ...] = field(default=(), compare=False)
 
     @property
     def names(self) -> list[str]:
@@ -82,7 +83,9 @@ def sniff(head: str) -> Dialect:
         fits = sum(height for height, more in body if more in (0, 1))
         is_named = at == 0 or not re.fullmatch(r"[-\d.]+", "".join(header))
         is_table = len(header) > 1 and is_named and (at == 0 or 2 * fits > len(body))
-        return (is_table, fits, len(header)), Dialect(separator, tuple(header), records[at][1])
+        row = next((cells for *_, cells in records[at + 1 :] if cells and any(cells)), [])
+        dialect = Dialect(separator, tuple(header), records[at][1], tuple(row))
+        return (is_table, fits, len(header)), dialect
 
     separators = declared[1] if declared else [s for s in ",;\t|" if s in head] or ","
     (is_table, *_), best = max(map(attempt, separators), key=lambda tried: tried[0])
@@ -125,14 +128,13 @@ def _whole_records(blocks: Iterable[bytes]) -> Iterator[bytes]:
 
 
 def joinable(text: bytes, dialect: Dialect) -> bytes | None:
-    """A file's text with a blank header, unless odd quoting could affect the files around it."""
-    if b'"' in text and (text.count(b'"') % 2 or _is_padded(text, dialect)):
+    """A file's text with a blank header, unless a stray quote could affect other files."""
+    mark = re.escape(dialect.separator.encode())
+    if not re.fullmatch(
+        rb'(?:[^"]++|(?<![^%b\n])(?:"[^"]*+")++(?![^%b\r\n]))*+' % (mark, mark), text
+    ):
         return None
     return b"\n" * dialect.skip + text.split(b"\n", dialect.skip)[-1]
-
-
-def _is_padded(text: bytes, dialect: Dialect) -> bool:
-    return f'{dialect.separator} "'.encode() in text[: limits.MB // 16]
 
 
 def guarded(read: Callable[..., pl.DataFrame], block: bytes, **options: Any) -> pl.DataFrame:
@@ -145,7 +147,7 @@ def _quickly(
 ) -> tuple[pl.DataFrame, int] | None:
     """The rows and the next line's number, unless the quoting is irregular."""
     is_quoted = b'"' in block
-    if is_quoted and _is_padded(block, dialect):
+    if is_quoted and f'{dialect.separator} "'.encode() in block[: limits.MB // 16]:
         return None
     try:
         frame = guarded(

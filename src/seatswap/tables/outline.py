@@ -1,0 +1,33 @@
+"""A quick look at a table's first rows, by which the files of one export are known as such."""
+
+from collections.abc import Iterable, Iterator
+from typing import Any, NamedTuple, Self
+
+from seatswap.tables import documents
+from seatswap.tables.sources import Source
+
+RECORDS = 100
+
+
+class Outline(NamedTuple):
+    key: object  # the header, or else the columns that have values
+    first: dict[str, Any]  # each column's first value
+
+    @classmethod
+    def of(cls, source: Source) -> Self:
+        if source.kind == "csv":
+            dialect = source.dialect
+            return cls(dialect.header, dict(zip(dialect.names, dialect.first_row, strict=False)))
+        records: Iterable[dict[str, Any] | None] = source.first_records
+        if "json" in source.kind:
+            records = map(documents.parse, next(source.records(), [])[:RECORDS])
+        first = dict(reversed([leaf for record in records for leaf in _leaves(record or {})]))
+        return cls(frozenset(first), first)
+
+
+def _leaves(record: dict[str, Any], prefix: str = "") -> Iterator[tuple[str, Any]]:
+    for key, value in record.items():
+        if isinstance(value, dict) and prefix.count(".") < documents.DEEPEST_COLUMN:
+            yield from _leaves(value, f"{prefix}{key}.")
+        elif value is not None:
+            yield prefix + key, value
