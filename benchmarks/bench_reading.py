@@ -124,8 +124,9 @@ def small_files(scratch):
 
 
 def folders(scratch):
+    events = vendors.logins(EVENTS, [f"user{n}" for n in range(1000)], timedelta(seconds=10))
     for shape in ("cloudtrail", "windows-xml", "syslog"):
-        whole = write(shape, EVENTS, scratch / "large")
+        whole = vendors.save(scratch / "large", vendors.text(shape, events))
         with whole.open() as lines:
             for n in range(2000):
                 vendors.save(scratch / shape / f"{n:04}", "".join(islice(lines, EVENTS // 2000)))
