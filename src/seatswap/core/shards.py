@@ -7,6 +7,7 @@ from collections import Counter, deque
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 from functools import reduce
+from itertools import chain
 from pathlib import Path
 from typing import Any, BinaryIO, Generic, Self, TypeVar
 
@@ -86,7 +87,7 @@ class DiskShards(Shards[T]):
     def regrouped(
         self, work: Callable[[T], Iterable[tuple[int, U]]], count: int
     ) -> Shards[list[U]]:
-        return _spilled(made for item in self._shown() for made in work(item))
+        return _spilled(chain.from_iterable(ahead(lambda item: [*work(item)], self._shown(), 2)))
 
     def results(self, work: Callable[[T], U]) -> list[U]:
         return [*map(work, self.items())]
@@ -137,4 +138,4 @@ def _spilled(keyed: Iterable[tuple[int, T]]) -> Shards[list[T]]:
             return [pickle.load(file) for _ in range(counts[key])]
 
     deque(ahead(write, keyed, 1), 0)
-    return DiskShards(lambda: ahead(read, sorted(counts), 1), len(counts))
+    return DiskShards(lambda: ahead(read, sorted(counts), 2), len(counts))

@@ -36,8 +36,8 @@ def _likeness(theirs: Counts, lenders: Counts, rows: Ints, pool: Ints) -> csr_ar
     """For each baseline, weights on its most alike other users: their squared overlap."""
     lenders = lenders.pruned()
     mine, others = theirs.on(lenders.keys), lenders.matrix.T.tocsr()
-    overlap = Product(*(with_data(m, on_grid(np.sqrt(m.data))) for m in (mine, others)))
-    parts = []
+    mine, others = (with_data(m, on_grid(np.sqrt(m.data))) for m in (mine, others))
+    overlap, parts = Product([mine], others), []
     for chunk in np.split(np.arange(len(rows)), range(CHUNK, len(rows), CHUNK)):
         alike = overlap(chunk) ** 2 * (rows[chunk, None] != pool)
         best = np.sort(np.argpartition(-alike, min(ALIKE, len(pool)) - 1)[:, :ALIKE])

@@ -73,14 +73,18 @@ class Term:
 
 
 class Product:
-    """Rows of `left @ right`, for sparse factors: dense arithmetic where they are nearly full."""
+    """Rows of `left @ right`, for sparse factors: dense arithmetic where they are nearly full.
 
-    def __init__(self, left: csr_array, right: csr_array) -> None:
-        uses = np.diff(right.indptr) * (np.bincount(left.indices, minlength=left.shape[1]) > 0)
-        common = uses > COMMON * right.shape[1]
-        rare = (uses > 0) & ~common
-        self._common = left[:, common], right[common].toarray()
-        self._rare = left[:, rare], right[rare].T.tocsr()
+    The parts of `left` stand side by side. They are joined for each tile, and so on all cores.
+    """
+
+    def __init__(self, left: Sequence[csr_array], right: csr_array) -> None:
+        held = np.concatenate([np.bincount(m.indices, minlength=m.shape[1]) for m in left])
+        uses = np.diff(right.indptr) * (held > 0)
+        is_common = uses > COMMON * right.shape[1]
+        common, rare = np.flatnonzero(is_common), np.flatnonzero((uses > 0) & ~is_common)
+        self._left, self._tokens = left, (common, rare)
+        self._common, self._rare = right[common].toarray(), right[rare].T.tocsr()
 
     @classmethod
     def of(cls, terms: Sequence[Term]) -> Self:
@@ -95,12 +99,14 @@ class Product:
         ]
         left = [*(term.weights.pair for term in terms), csr_array(np.column_stack(users))]
         right = [*(term.matrix for term in terms), csr_array(np.vstack(windows))]
-        return cls(hstack(left, format="csr"), vstack(right, format="csr"))
+        return cls(left, vstack(right, format="csr"))
 
     def __call__(self, rows: Ints) -> Floats:
-        raw: Floats = self._common[0][rows].toarray() @ self._common[1]
+        left = hstack([part[rows] for part in self._left], format="csr")
+        common, rare = (left[:, tokens] for tokens in self._tokens)
+        raw: Floats = common.toarray() @ self._common
         for at in range(0, len(rows), STRIP):
-            raw[at : at + STRIP] += _product(self._rare[0][rows[at : at + STRIP]], self._rare[1]).T
+            raw[at : at + STRIP] += _product(rare[at : at + STRIP], self._rare).T
         return raw
 
 
