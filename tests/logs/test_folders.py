@@ -21,13 +21,13 @@ ALL = Reading(accounts="all", year=2024)
 CUTS = [(0, 1), (1, 6), (6, 9), (9, 24)]
 
 
-def placed(reading=ALL):
+def placed():
     """The folder's events, each with its file and line."""
-    return read(*open_all("logs", reading), places=True).log.events
+    return read(*open_all("logs", ALL), places=True).log.events
 
 
-def sshd(stamp, user="bob"):
-    return f"{stamp} web1 sshd[1]: Accepted password for {user} from 10.0.0.1 port 1 ssh2\n"
+def sshd(stamp):
+    return f"{stamp} web1 sshd[1]: Accepted password for bob from 10.0.0.1 port 1 ssh2\n"
 
 
 @pytest.mark.parametrize("shape", vendors.SHAPES)

@@ -40,7 +40,7 @@ class Followed:
     stamp: tuple[int, float] = (-1, 0)  # size and time of change
     pending: bool = False
     unfinished: int = 0  # bytes that wait for their line, or their file, to be complete
-    is_new: bool = True  # among those changed last
+    is_recent: bool = True  # among those changed last
     place: cursors.Place | None = None
 
     @property
@@ -49,7 +49,7 @@ class Followed:
 
     def rest(self) -> None:
         """A process may have only so many files open. Far into a packed one, reopening is slow."""
-        if not (self.is_new or (self.place and self.cursor and self.cursor.offset > limits.MB)):
+        if not (self.is_recent or (self.place and self.cursor and self.cursor.offset > limits.MB)):
             self.close()
 
     def close(self) -> None:
@@ -88,27 +88,26 @@ class Files:
                     present.add(key)
                     source = self.followed.setdefault(key, Followed(path, role, status.st_ino))
                     source.path, source.role = path, role
-                    stamp = status.st_size, status.st_mtime
+                    stamp = _stamp(status)
                     is_unseen = source.stamp[0] < 0 and not source.cursor
                     if is_unseen and (cursor := drained.get((source.inode, *stamp))):
                         source.cursor, source.stamp = cursor, stamp  # read in another run
-                    self._notice(source, status, once)
+                    self._notice(source, stamp, once)
         for key, source in list(self.followed.items()):
             if key not in present:
                 source.role = "moved"
                 if source.file:
-                    self._notice(source, os.fstat(source.file.fileno()), once)
+                    self._notice(source, _stamp(os.fstat(source.file.fileno())), once)
                 if not source.file or (not source.pending and now - source.stamp[1] > 60):
                     self.followed.pop(key).close()
         if not self.pending:
             self.cursors.forget(now - FORGOTTEN_AFTER)
         newest = sorted(self.followed.values(), key=lambda source: -source.stamp[1])
         for rank, source in enumerate(newest):
-            source.is_new = rank < KEPT_OPEN
+            source.is_recent = rank < KEPT_OPEN
             source.rest()
 
-    def _notice(self, source: Followed, status: os.stat_result, once: bool) -> None:
-        stamp = status.st_size, status.st_mtime
+    def _notice(self, source: Followed, stamp: tuple[int, float], once: bool) -> None:
         source.pending |= stamp != source.stamp
         source.stamp = stamp
         source.pending |= bool(source.unfinished) and self._is_done(source, once)
@@ -211,6 +210,10 @@ class Files:
     def close(self) -> None:
         for source in self.followed.values():
             source.close()
+
+
+def _stamp(status: os.stat_result) -> tuple[int, float]:
+    return status.st_size, status.st_mtime
 
 
 def is_lines(start: bytes, suffix: str = "") -> bool:

@@ -67,8 +67,8 @@ class FormatFinder:
             shape = replace(shape, read=_bound(own, read) if own else read)
             if own is windows.tabular and windows.is_viewer(records):
                 shape = replace(shape, read=windows.viewer)
-        layout = shapes.layout(shape, records[0])
-        return replace(shape, format=self._adjusted(shape, records), layout=layout)
+        exporter = shapes.exporter(shape, records[0])
+        return replace(shape, format=self._adjusted(shape, records), exporter=exporter)
 
     def by_keys(self, records: Records) -> Shape | str | None:
         formats = [self.given] if self.given else map(declared.built_in, declared.BUILT_IN)

@@ -49,22 +49,24 @@ class ReadPlan:
 
     def add(self, sources: list[Source], found: set[int]) -> None:
         """`found` are the files that came from a folder or glob, which may hold other things."""
-        tables = self._logs(sources, found)
+        tables, is_alone = self._logs(sources, found), len(sources) == 1
         if self.reading.format != plain.NAME:
-            tables = self._add_declared(tables, found, is_alone=len(sources) == 1)
+            tables = self._add_declared(tables, found, is_alone=is_alone)
         timeless = []
         for at, source in tables:
-            layout = self._layouts.get((outline := Outline.of(source)).key)
+            # It only compares files, and for a JSON document it costs a whole pass.
+            outline = Outline(None, {}) if is_alone else Outline.of(source)
+            layout = self._layouts.get(outline.key)
             if layout.time if layout else plain.time_of(source, self.reading):
                 self._add_table(at, source, outline)
             else:
-                timeless.append((at, source))
+                timeless.append((at, source, outline))
         is_timed = bool(self.readers)
-        for at, source in timeless:
+        for at, source, outline in timeless:
             if is_timed:
                 self._pass(source, "no time column", is_named=at not in found)
             else:
-                self._add_table(at, source, Outline.of(source))
+                self._add_table(at, source, outline)
                 source.forget()
 
     def _logs(self, sources: list[Source], found: set[int]) -> Iterator[tuple[int, Source]]:

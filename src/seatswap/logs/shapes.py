@@ -26,7 +26,7 @@ class Shape:
     wrapper: str = ""  # the key under which a collector put each record
     label: str = ""  # the format's name for users, if it says more
     has_keys: bool = True  # JSON or a table, as opposed to XML and lines of text
-    layout: frozenset[object] = frozenset()  # files that differ in it are not parsed together
+    exporter: frozenset[object] = frozenset()  # two exporters' files are not parsed together
 
 
 def has(record: Any, path: str) -> bool:
@@ -46,7 +46,7 @@ def fits(fmt: Format, record: dict[str, Any], wrapper: str, test: str = "detect"
     )
 
 
-def layout(shape: Shape, record: dict[str, Any]) -> frozenset[object]:
+def exporter(shape: Shape, record: dict[str, Any]) -> frozenset[object]:
     """Which roots the record has and how it spells its time, which tells exporters apart."""
     fmt = shape.format
     roots = [f"{shape.wrapper}.{root}" for root in [*fmt.get("roots"), ""]]

@@ -1,6 +1,6 @@
 """A quick look at a table's first rows, by which the files of one export are known as such."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from typing import Any, NamedTuple, Self
 
 from seatswap.tables import documents
@@ -18,10 +18,12 @@ class Outline(NamedTuple):
         if source.kind == "csv":
             dialect = source.dialect
             return cls(dialect.header, dict(zip(dialect.names, dialect.first_row, strict=False)))
-        records: Iterable[dict[str, Any] | None] = source.first_records
         if "json" in source.kind:
-            records = map(documents.parse, next(source.records(), [])[:RECORDS])
-        first = dict(reversed([leaf for record in records for leaf in _leaves(record or {})]))
+            texts = next(source.records(), [])[:RECORDS]
+            records = [documents.parse(text) or {} for text in texts]
+        else:
+            records = source.first_records
+        first = dict(reversed([leaf for record in records for leaf in _leaves(record)]))
         return cls(frozenset(first), first)
 
 
