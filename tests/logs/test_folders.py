@@ -169,6 +169,13 @@ def test_recognising_more_files_takes_little_more_memory(content):
     assert peak < 40 * len(content)
 
 
+def test_a_plan_can_be_carried_out_from_another_folder(monkeypatch):
+    """As Spark's executors do."""
+    opened = open_all(save("logs/a.json", text("okta")), ALL)
+    monkeypatch.chdir("logs")
+    assert read(*opened).log.events.height == 12
+
+
 def test_a_folder_without_a_log_says_what_it_holds():
     save("logs/README.md", "Exports")
     save("logs/config.xml", "<config/>")

@@ -77,8 +77,8 @@ class File:
 
     @classmethod
     def at(cls, path: Path, encoding: str | None = None) -> "File":
-        """A pipe can be read only once, so its bytes are kept."""
-        return cls(str(path), path if path.is_file() else path.read_bytes(), encoding)
+        """A pipe can be read only once, so its bytes are kept. A worker may have another folder."""
+        return cls(str(path), path.absolute() if path.is_file() else path.read_bytes(), encoding)
 
     @property
     def size(self) -> int:
